@@ -29,6 +29,9 @@ struct CompileOptions {
   std::string cpu;
   CustomCalls custom_calls;
   std::vector<Alias> aliases;
+  /// Lets arithmetic take subnormal operands as zeros, and give zeros for subnormal results. Some
+  /// CPUs are many times slower on them.
+  bool flush_subnormals = false;
 };
 
 /// A program as native code. Copies share the code, and any number of threads may run it at once.

@@ -21,6 +21,8 @@ CLI::App& add_command(CLI::App& app, Request& request, void (*command)(const Req
   parser.add_flag_callback(
       "--no-optimize", [&request] { request.options.optimize = false; },
       "Run only the passes that code generation needs");
+  parser.add_flag("--flush-subnormals", request.options.flush_subnormals,
+                  "Let compiled code take subnormal numbers as zeros");
   parser.add_option("--cpu", request.options.cpu, "The CPU to compile for, by LLVM's name")
       ->option_text("CPU");
   parser.add_option("--threads", request.options.threads, "The most threads that a run may use")

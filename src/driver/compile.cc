@@ -19,7 +19,7 @@ FunctionPtr run_passes(const Program& program, const CompileOptions& options,
 }  // namespace
 
 Executable compile(const Program& program, const CompileOptions& options) {
-  const runtime::IeeeFloatMode float_mode;  // Constants are folded on this thread.
+  const runtime::FloatMode float_mode;  // Constants are folded on this thread.
   auto state = std::make_shared<Executable::State>(program, options);
   const backend::Machine machine = backend::find_machine(options.cpu);
   if (!machine.runs_here) {
@@ -40,7 +40,7 @@ Executable compile(const Program& program, const CompileOptions& options) {
 }
 
 Program optimized(const Program& program, const CompileOptions& options) {
-  const runtime::IeeeFloatMode float_mode;
+  const runtime::FloatMode float_mode;
   Program result = program;
   result.entry = run_passes(program, options, backend::find_machine(options.cpu));
   return result;

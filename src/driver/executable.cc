@@ -13,6 +13,18 @@
 namespace tenfold {
 namespace {
 
+/// The pool's threads serve every executable, so they keep subnormals between tasks.
+struct FlushingTask {
+  runtime::Task task;
+  const void* captures;
+
+  static void run(const void* self, int64_t index, int64_t worker) {
+    const runtime::FloatMode float_mode(runtime::Subnormals::Flushed);
+    const FlushingTask& wrapped = *static_cast<const FlushingTask*>(self);
+    wrapped.task(wrapped.captures, index, worker);
+  }
+};
+
 /// The runtime as one run's code sees it.
 struct Run : runtime::Interface {
   Run(const Executable::State& executable, const std::atomic<bool>& flag)
@@ -20,13 +32,19 @@ struct Run : runtime::Interface {
 
   static void share_work(const Interface* self, runtime::Task task, const void* captures,
                          int64_t count) {
-    runtime::parallel_for(static_cast<const Run*>(self)->state.threads, task, captures, count);
+    const Executable::State& state = static_cast<const Run*>(self)->state;
+    if (state.subnormals == runtime::Subnormals::Kept) {
+      return runtime::parallel_for(state.threads, task, captures, count);
+    }
+    const FlushingTask flushing = {task, captures};
+    runtime::parallel_for(state.threads, FlushingTask::run, &flushing, count);
   }
 
   static int32_t call_host(const Interface* self, int64_t number, void* const* buffers) {
     const Run& run = *static_cast<const Run*>(self);
     const auto& [node, function] = run.state.host_calls[number];
     const size_t operands = node->operands.size();
+    const runtime::FloatMode float_mode;
     try {
       function(*node, {buffers, operands}, {buffers + operands, node->shapes.size()});
       return 0;
@@ -93,7 +111,7 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
          alias.result);
   }
   const Workspace workspace(state_->workspace_bytes, state_->largest_user);
-  const runtime::IeeeFloatMode float_mode;
+  const runtime::FloatMode float_mode(state_->subnormals);
   const Run run(*state_, cancel != nullptr ? *cancel : never);
   if (state_->code->entry<runtime::Entry>()(arguments.data(), results.data(), workspace.memory(),
                                             &run) != 0) {

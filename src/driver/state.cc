@@ -48,7 +48,9 @@ Executable::State::State(Program source, const CompileOptions& options)
     : program(std::move(source)),
       cpu(options.cpu),
       aliases(options.aliases),
-      threads(thread_count(options)) {
+      threads(thread_count(options)),
+      subnormals(options.flush_subnormals ? runtime::Subnormals::Flushed
+                                          : runtime::Subnormals::Kept) {
   if (!program.entry) fail(Code::InvalidArgument, {}, "the program has no entry function");
   check_aliases(*program.entry, aliases);
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "llvm/backend.h"
+#include "runtime/float_mode.h"
 #include "tenfold/executable.h"
 
 namespace tenfold {
@@ -22,6 +23,7 @@ struct Executable::State {
   std::string cpu;
   std::vector<Alias> aliases;
   int threads = 1;
+  runtime::Subnormals subnormals;
   int64_t workspace_bytes = 0;
   /// The op to name if the workspace cannot be had.
   Location largest_user;

@@ -11,6 +11,7 @@ namespace {
 
 // A mode is the x87 control word, which governs long double, above the control bits of MXCSR.
 constexpr uint64_t kIeeeMode = (uint64_t{0x037F} << 32) | 0x1F80;
+constexpr uint64_t kFlushBits = 0x8040;  // One for results and one for operands.
 constexpr uint32_t kStatusFlags = 0x3F;
 
 uint64_t read_mode() {
@@ -30,6 +31,7 @@ void write_mode(uint64_t mode) {
 
 // Every bit of FPCR asks for some departure from the standard's defaults.
 constexpr uint64_t kIeeeMode = 0;
+constexpr uint64_t kFlushBits = uint64_t{1} << 24;
 
 uint64_t read_mode() {
   uint64_t mode = 0;
@@ -48,12 +50,14 @@ void write_mode(uint64_t mode) {
 }  // namespace
 
 // Reading the mode is cheap; writing it stalls the pipeline.
-IeeeFloatMode::IeeeFloatMode() : saved_(read_mode()) {
-  if (saved_ != kIeeeMode) write_mode(kIeeeMode);
+FloatMode::FloatMode(Subnormals subnormals)
+    : saved_(read_mode()),
+      wanted_(kIeeeMode | (subnormals == Subnormals::Flushed ? kFlushBits : 0)) {
+  if (saved_ != wanted_) write_mode(wanted_);
 }
 
-IeeeFloatMode::~IeeeFloatMode() {
-  if (saved_ != kIeeeMode) write_mode(saved_);
+FloatMode::~FloatMode() {
+  if (saved_ != wanted_) write_mode(saved_);
 }
 
 }  // namespace tenfold::runtime

@@ -205,7 +205,7 @@ void Pool::await_chunks() {
 
 void Pool::serve(int worker) {
   pthread_setname_np(pthread_self(), "tenfold");
-  const IeeeFloatMode mode;
+  const FloatMode mode;
   Share& share = shares_[worker];
   while (true) {
     if (spin_until([&] { return share.has_chunks(); })) {

@@ -135,7 +135,7 @@ bool rounds_to_nearest_and_keeps_subnormals() {
 TEST(FloatMode, SetsAndRestoresRounding) {
   std::fesetround(FE_UPWARD);
   {
-    const IeeeFloatMode mode;
+    const FloatMode mode;
     EXPECT_TRUE(rounds_to_nearest_and_keeps_subnormals());
     EXPECT_EQ(std::fegetround(), FE_TONEAREST);
   }
@@ -149,7 +149,7 @@ TEST(FloatMode, SetsAndRestoresFlushing) {
   constexpr unsigned kFlushBits = 0x8040;
   _mm_setcsr(_mm_getcsr() | kFlushBits);
   {
-    const IeeeFloatMode mode;
+    const FloatMode mode;
     EXPECT_TRUE(rounds_to_nearest_and_keeps_subnormals());
   }
   EXPECT_FALSE(rounds_to_nearest_and_keeps_subnormals());
