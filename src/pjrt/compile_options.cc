@@ -10,11 +10,15 @@ namespace {
 
 // Field numbers.
 constexpr int kBuildOptions = 3;  // CompileOptionsProto
-constexpr int kReplicas = 4;      // ExecutableBuildOptionsProto
+constexpr int kNamedOptions = 7;
+constexpr int kReplicas = 4;  // ExecutableBuildOptionsProto
 constexpr int kPartitions = 5;
 constexpr int kDeviceAssignment = 9;
 constexpr int kComputationDevices = 3;  // DeviceAssignmentProto
 constexpr int kReplicaDeviceIds = 1;    // DeviceAssignmentProto.ComputationDevice
+constexpr int kKey = 1;                 // An entry of a map
+constexpr int kValue = 2;
+constexpr int kBoolValue = 2;  // OptionOverrideProto
 
 }  // namespace
 
@@ -31,6 +35,25 @@ Placement read_placement(std::string_view compile_options) {
   const std::string_view assignment = build.bytes(kDeviceAssignment);
   const WireMessage devices = WireMessage(assignment).message(kComputationDevices);
   return {devices.first_packed(kReplicaDeviceIds), std::string(assignment)};
+}
+
+CompileOptions read_named_options(std::string_view compile_options) {
+  constexpr std::string_view kFlush = "tenfold_flush_subnormals";
+  CompileOptions options;
+  for (const WireMessage& entry : WireMessage(compile_options).messages(kNamedOptions)) {
+    const std::string_view name = entry.bytes(kKey);
+    if (!name.starts_with("tenfold_")) continue;
+    if (name != kFlush) {
+      fail(Code::InvalidArgument, {}, "the compiler option is '{}', but Tenfold's only one is '{}'",
+           name, kFlush);
+    }
+    const WireMessage value = entry.message(kValue);
+    if (!value.has(kBoolValue)) {
+      fail(Code::InvalidArgument, {}, "the compiler option '{}' must be True or False", name);
+    }
+    options.flush_subnormals = value.integer(kBoolValue) != 0;
+  }
+  return options;
 }
 
 }  // namespace tenfold::pjrt

@@ -81,10 +81,11 @@ PortColumns::PortColumns(const std::vector<Port>& ports) {
 }
 
 std::shared_ptr<const Compiled> compile_module(std::string_view module_bytes,
+                                               CompileOptions options,
                                                std::string_view saved_code) {
   const auto [program, signature] = import_bytes(module_bytes);
-  const CompileOptions options = {.custom_calls = host_calls_for(program),
-                                  .aliases = signature.aliases};
+  options.custom_calls = host_calls_for(program);
+  options.aliases = signature.aliases;
   const Costs costs = costs_of(*program.entry);
   return enroll(new Compiled{.module_bytes = std::string(module_bytes),
                              .fingerprint = fingerprint_of(module_bytes),

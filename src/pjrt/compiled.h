@@ -42,6 +42,7 @@ struct Compiled {
 
 /// Compiles StableHLO, or takes its code from `saved_code` if that is given.
 std::shared_ptr<const Compiled> compile_module(std::string_view module_bytes,
+                                               CompileOptions options,
                                                std::string_view saved_code = {});
 
 /// Any that is alive and has this fingerprint, or null.

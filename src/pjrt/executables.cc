@@ -22,8 +22,8 @@ Loaded* load(const Client& client, std::string_view module_bytes, std::string_vi
              std::string_view saved_code = {}) {
   Placement placement = read_placement(compile_options);
   Device& device = client.device(placement.device_id);
-  return new Loaded{compile_module(module_bytes, saved_code), std::string(compile_options),
-                    std::move(placement), &device};
+  return new Loaded{compile_module(module_bytes, read_named_options(compile_options), saved_code),
+                    std::string(compile_options), std::move(placement), &device};
 }
 
 struct CompileArguments {

@@ -49,6 +49,14 @@ WireMessage::WireMessage(std::string_view bytes) {
   }
 }
 
+std::vector<WireMessage> WireMessage::messages(uint64_t number) const {
+  std::vector<WireMessage> found;
+  for (const Field& candidate : fields_) {
+    if (candidate.number == number) found.emplace_back(candidate.bytes);
+  }
+  return found;
+}
+
 int64_t WireMessage::first_packed(uint64_t number) const {
   std::string_view packed = bytes(number);
   return packed.empty() ? 0 : static_cast<int64_t>(take_varint(packed));

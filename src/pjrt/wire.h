@@ -18,6 +18,9 @@ class WireMessage {
   int64_t integer(uint64_t number) const { return static_cast<int64_t>(field(number).value); }
   std::string_view bytes(uint64_t number) const { return field(number).bytes; }
   WireMessage message(uint64_t number) const { return WireMessage(bytes(number)); }
+  /// Every occurrence of a repeated message, or every entry of a map.
+  std::vector<WireMessage> messages(uint64_t number) const;
+  bool has(uint64_t number) const { return field(number).number == number; }
   /// The first of a packed list of integers.
   int64_t first_packed(uint64_t number) const;
 

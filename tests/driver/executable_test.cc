@@ -50,6 +50,16 @@ TEST(Executable, RunsFromManyThreadsAtOnce) {
   }
 }
 
+TEST(Executable, FlushesSubnormalsOnEveryThreadOnlyIfAsked) {
+  const Program square =
+      parse_hlo("x = f32[2000000] parameter(0)\nROOT y = f32[2000000] multiply(x, x)");
+  const auto full = [&](double number) { return Literal::full(square.result_shape, number); };
+  const Executable flushing = compile(square, {.threads = 2, .flush_subnormals = true});
+  EXPECT_TRUE(flushing.run({full(0x1p-70)}) == full(0));
+  EXPECT_TRUE(flushing.run({full(0x1p-60)}) == full(0x1p-120));
+  EXPECT_TRUE(compile(square, {.threads = 2}).run({full(0x1p-70)}) == full(0x1p-140));
+}
+
 TEST(Executable, RunsOnTheCallersBuffersAndChecksThem) {
   const Executable negate =
       compile(parse_hlo("x = s32[3] parameter(0)\nROOT y = s32[3] negate(x)"));

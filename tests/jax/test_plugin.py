@@ -373,3 +373,14 @@ def test_a_forked_child_runs_what_its_parent_compiled(run_python):
         assert np.all(np.asarray(double(x)) == 2)
     """
     run_python(script, TENFOLD_THREADS=2)
+
+
+def test_subnormals_are_flushed_on_request():
+    x = np.float32(2.0**-70)
+    assert np.asarray(jax.jit(jnp.square)(x)) == 2.0**-140
+    flushing = jax.jit(jnp.square, compiler_options={"tenfold_flush_subnormals": True})
+    assert np.asarray(flushing(x)) == 0
+    with pytest.raises(jax.errors.JaxRuntimeError, match="True or False"):
+        jax.jit(jnp.square, compiler_options={"tenfold_flush_subnormals": "yes"})(x)
+    with pytest.raises(jax.errors.JaxRuntimeError, match="'tenfold_flush'"):
+        jax.jit(jnp.square, compiler_options={"tenfold_flush": True})(x)
