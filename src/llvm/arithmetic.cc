@@ -1,5 +1,7 @@
 #include "llvm/arithmetic.h"
 
+#include <llvm/IR/DataLayout.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -33,7 +35,25 @@ llvm::Value* convert(Builder& b, llvm::Value* x, Type from, Type to) {
   return b.CreateIntCast(x, type, from.is_signed());
 }
 
+llvm::Value* multiply_high_by_halves(Builder& b, Type type, llvm::Value* x, llvm::Value* y) {
+  const auto low = [&](llvm::Value* word) { return b.CreateAnd(word, 0xFFFFFFFF); };
+  const auto high = [&](llvm::Value* word) { return b.CreateLShr(word, 32); };
+  llvm::Value* first = b.CreateAdd(b.CreateMul(high(x), low(y)), high(b.CreateMul(low(x), low(y))));
+  llvm::Value* second = b.CreateAdd(b.CreateMul(low(x), high(y)), low(first));
+  llvm::Value* product =
+      b.CreateAdd(b.CreateMul(high(x), high(y)), b.CreateAdd(high(first), high(second)));
+  if (!type.is_signed()) return product;
+  // Read as unsigned, a negative factor is 2^64 too large.
+  product = b.CreateSub(product, b.CreateAnd(b.CreateAShr(x, 63), y));
+  return b.CreateSub(product, b.CreateAnd(b.CreateAShr(y, 63), x));
+}
+
 llvm::Value* multiply_high(Builder& b, Type type, Operands x) {
+  // Neither vector units nor WebAssembly have 128-bit products, for which LLVM may call a library.
+  const bool has_narrow_words = b.GetInsertBlock()->getDataLayout().getPointerSize() < 8;
+  if (type.bits() == 64 && (type.lanes > 1 || has_narrow_words)) {
+    return multiply_high_by_halves(b, type, x[0], x[1]);
+  }
   llvm::Type* wide = x[0]->getType()->getWithNewBitWidth(2 * type.bits());
   llvm::Value* product = b.CreateMul(b.CreateIntCast(x[0], wide, type.is_signed()),
                                      b.CreateIntCast(x[1], wide, type.is_signed()));

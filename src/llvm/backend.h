@@ -31,6 +31,9 @@ struct ObjectCode {
 /// Uses up to `threads` threads. The code does not depend on how many.
 ObjectCode compile_objects(const kernel::Module& module, const Machine& machine, int threads = 1);
 
+/// The symbols that the objects use but neither they nor their data define, in order.
+std::vector<std::string> undefined_symbols(const ObjectCode& code);
+
 /// A module's code, mapped into this process for as long as the object lives.
 class LoadedCode {
  public:

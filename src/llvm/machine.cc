@@ -40,13 +40,21 @@ const llvm::Target& find_target(const std::string& triple) {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeWebAssemblyTargetInfo();
+    LLVMInitializeWebAssemblyTarget();
+    LLVMInitializeWebAssemblyTargetMC();
+    LLVMInitializeWebAssemblyAsmPrinter();
     switch_off_passes();
   });
   std::string problem;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
-  if (target == nullptr || !llvm::Triple(triple).isArch64Bit()) {
-    fail(Code::InvalidArgument, {}, "the target is '{}', but must be x86-64 or AArch64", triple);
+  const llvm::Triple::ArchType architecture = llvm::Triple(triple).getArch();
+  if (architecture != llvm::Triple::x86_64 && architecture != llvm::Triple::aarch64 &&
+      architecture != llvm::Triple::wasm32) {
+    fail(Code::InvalidArgument, {}, "the target is '{}', but must be x86-64, AArch64 or wasm32",
+         triple);
   }
+  TENFOLD_ASSERT(target != nullptr);
   return *target;
 }
 
@@ -60,6 +68,7 @@ kernel::Target describe(const Machine& machine) {
   if (llvm::Triple(machine.triple).isAArch64()) {
     return {.features = {true, true, true}, .vector_bytes = 16, .vector_registers = 32};
   }
+  if (llvm::Triple(machine.triple).isWasm()) return {.features = {.rounding = true}};
   const auto subtarget = subtarget_of(machine);
   const auto has = [&](const char* feature) { return subtarget->checkFeatures(feature); };
   kernel::Target target{.features = {has("+fma"), has("+sse4.1"), has("+f16c")}};
@@ -109,6 +118,7 @@ Machine find_machine(const std::string& cpu, const std::string& triple) {
   Machine machine{triple.empty() ? host.triple : llvm::Triple::normalize(triple)};
   const llvm::Triple parsed(machine.triple);
   machine.cpu = parsed.isX86() ? "x86-64" : "generic";
+  if (parsed.isWasm()) machine.features = "+simd128,+bulk-memory,+nontrapping-fptoint,+sign-ext";
   if (!cpu.empty()) {
     const bool is_known = subtarget_of(machine)->isCPUStringValid(cpu);
     machine.cpu = cpu;
@@ -144,9 +154,11 @@ std::shared_ptr<llvm::TargetMachine> borrow_target_machine(const Machine& machin
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   const auto level =
       effort == Effort::Quick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Less;
+  const auto relocation =
+      llvm::Triple(machine.triple).isWasm() ? llvm::Reloc::Static : llvm::Reloc::PIC_;
   return {find_target(machine.triple)
               .createTargetMachine(machine.triple, machine.cpu, machine.features, options,
-                                   llvm::Reloc::PIC_, llvm::CodeModel::Small, level),
+                                   relocation, llvm::CodeModel::Small, level),
           give_back};
 }
 
