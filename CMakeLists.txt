@@ -31,5 +31,6 @@ include(cmake/Install.cmake)
 if(TENFOLD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
   add_subdirectory(examples EXCLUDE_FROM_ALL)  # the install test builds them
 endif()

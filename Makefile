@@ -37,7 +37,7 @@ bench: configure
 	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt
 	$(WITH_BUILD) $(PYTHON) bench/workloads.py $(ONLY)
 
-CXX_FILES = $(shell find include src tests examples -name '*.h' -o -name '*.cc')
+CXX_FILES = $(shell find include src tests examples bench -name '*.h' -o -name '*.cc')
 
 lint: configure
 	@tools/setup lint python

@@ -1,8 +1,10 @@
 """Times JAX programs on two backends side by side and checks that they agree."""
 
 import argparse
+import ctypes
 import json
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -119,6 +121,12 @@ def export(item: Workload, folder: Path) -> None:
         (folder / "program.mlir").write_text(lowered.as_text())
         np.savez(folder / "inputs.npz", *jax.tree.leaves(arguments))
         np.savez(folder / "expected.npz", *jax.tree.leaves(jitted(*arguments)))
+
+
+def native_library(name: str) -> ctypes.CDLL:
+    """Loads a target of bench/CMakeLists.txt from the build that holds the `tenfold` command."""
+    build = Path(os.environ["TENFOLD_CLI"]).parent.parent
+    return ctypes.CDLL(str(build / "lib" / f"lib{name}.so"))
 
 
 def geomean(values: list[float]) -> float:

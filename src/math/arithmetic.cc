@@ -17,21 +17,6 @@ uint64_t sign_mask(Value x) {
   return uint64_t{1} << (x.type().bits() - 1);
 }
 
-// Combines neighbouring terms in a tree, whose depth is the logarithm of their count.
-Value estrin(Value x, std::span<const double> coefficients) {
-  Values terms;
-  for (double coefficient : coefficients) terms.push_back(constant_like(x, coefficient));
-  for (Value power = x; terms.size() > 1; power = power * power) {
-    Values combined;
-    for (size_t i = 0; i + 1 < terms.size(); i += 2) {
-      combined.push_back(multiply_add(terms[i + 1], power, terms[i]));
-    }
-    if (terms.size() % 2 == 1) combined.push_back(terms.back());
-    terms = std::move(combined);
-  }
-  return terms.front();
-}
-
 // `product - a * b` by Dekker's method. It is +0 when the product is exact, so subtracting it keeps
 // the sign of a zero.
 Value excess_of_product(Value product, Value a, Value b) {
@@ -120,6 +105,20 @@ Value horner(Value x, std::span<const double> coefficients) {
   Value sum = constant_like(x, coefficients.back());
   for (size_t i = coefficients.size() - 1; i-- > 0;) sum = multiply_add(sum, x, coefficients[i]);
   return sum;
+}
+
+Value estrin(Value x, std::span<const double> coefficients) {
+  Values terms;
+  for (double coefficient : coefficients) terms.push_back(constant_like(x, coefficient));
+  for (Value power = x; terms.size() > 1; power = power * power) {
+    Values combined;
+    for (size_t i = 0; i + 1 < terms.size(); i += 2) {
+      combined.push_back(multiply_add(terms[i + 1], power, terms[i]));
+    }
+    if (terms.size() % 2 == 1) combined.push_back(terms.back());
+    terms = std::move(combined);
+  }
+  return terms.front();
 }
 
 Value polynomial(Value x, const Series& coefficients) {

@@ -57,6 +57,8 @@ struct Series {
 };
 
 Value horner(Value x, std::span<const double> coefficients);
+/// Combines neighbouring terms in a tree, whose depth is the logarithm of their count.
+Value estrin(Value x, std::span<const double> coefficients);
 /// With the fewest instructions in f32, and with a short chain of them in f64.
 Value polynomial(Value x, const Series& coefficients);
 /// Of an f64, but only as accurate as a result with the type of `model` needs.

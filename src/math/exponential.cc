@@ -51,17 +51,26 @@ Value scale_in_halves(Value x, Value doubly_biased) {
   return x * power_of_two(half) * power_of_two(doubly_biased - half);
 }
 
+// The same for e^r in f64, arranged so that only the polynomial waits for anything: the low part
+// of r enters as a factor 1 + low, and the first half of the scale is applied beforehand.
+Value scaled_exp_of_reduced(const Pair& r, Value doubly_biased) {
+  const Value half = doubly_biased >> 1;
+  const Value scale = power_of_two(half);
+  const Value square = r.high * r.high;
+  const std::span<const double> c = kExp.f64;
+  const Value curve =
+      multiply_add(estrin(r.high, c.subspan(2)), square, horner(r.high, c.first(2)));
+
+  const Pair linear = exact_ordered_sum(scale, scale * r.high);
+  const Value weight = square * multiply_add(scale, r.low, scale);
+  const Value tail = multiply_add(weight, curve, multiply_add(linear.high, r.low, linear.low));
+  return (linear.high + tail) * power_of_two(doubly_biased - half);
+}
+
 // The range beyond which e^x 2^shift is certainly zero or infinite. At the low end both halves of
 // the scale are zero, which spares masked inputs such as -inf the cost of an underflow.
 Value clamp_for_exp(Value x, int shift) {
   return clamp(x, -(2 * exponent_bias(x) + shift) * ln2, (exponent_bias(x) + 8) * ln2);
-}
-
-// e^r, for the reduced argument.
-Value exp_of_reduced(const Pair& r, Value rounded) {
-  const Pair linear = exact_ordered_sum(constant_like(rounded, 1), r.high);
-  return linear.high +
-         multiply_add(rounded * rounded, polynomial(rounded, kExp), linear.low + r.low);
 }
 
 // e^r in the fewest instructions. It stays within 1 ULP in f32 only if they are fused.
@@ -96,10 +105,11 @@ Value odd_polynomial(Value x, const Series& coefficients) {
 }  // namespace
 
 Value scaled_exp(Value x, int shift) {
+  if (is_f32(x) && !has_fma(x)) return narrow(exp_for_f32(widen(x)) * two_to(shift));
+
   const Reduction reduction = reduce(clamp_for_exp(x, shift), 2 * exponent_bias(x) + shift);
-  const Value fraction = is_f32(x) && has_fma(x) ? short_exp_of_reduced(reduction.rounded_r)
-                                                 : exp_of_reduced(reduction.r, reduction.rounded_r);
-  return scale_in_halves(fraction, reduction.biased);
+  if (!is_f32(x)) return scaled_exp_of_reduced(reduction.r, reduction.biased);
+  return scale_in_halves(short_exp_of_reduced(reduction.rounded_r), reduction.biased);
 }
 
 Value exp(Value x) {
@@ -110,7 +120,7 @@ Value exp(const Pair& x) {
   const Value clamped = clamp_for_exp(x.high, 0);
   const Reduction reduction = reduce(clamped, 2 * exponent_bias(clamped));
   const Pair r = {reduction.r.high, reduction.r.low + select(equal(clamped, x.high), x.low, 0.0)};
-  return scale_in_halves(exp_of_reduced(r, r.rounded()), reduction.biased);
+  return scaled_exp_of_reduced(r, reduction.biased);
 }
 
 Value exp_for_f32(Value x) {

@@ -8,7 +8,7 @@ namespace tenfold::math {
 /// e^x 2^shift, with no overflow before the end. `shift` is between -4 and 0.
 Value scaled_exp(Value x, int shift);
 
-/// e^x for an argument in twice the precision.
+/// e^x for an f64 argument in twice the precision.
 Value exp(const Pair& x);
 
 /// e^x in f64, but only as accurate as an f32 result needs.

@@ -16,6 +16,8 @@ struct Reduction {
   /// The exponent as an integer, in the position of a float's exponent field.
   Value field;
   Value f;
+  /// 2 + f, which need not wait for f.
+  Value f_plus_two;
 };
 
 // `x` is positive and normal.
@@ -27,7 +29,8 @@ Reduction reduce(Value x) {
   const int dropped = x.type().bits() - 32;
   const Value upper = convert(moved >> dropped, Scalar::S32);
   const Value exponent = convert(upper >> (width - dropped), x.type().scalar);
-  return {exponent, field, from_bits(to_bits(x) - field) - 1.0};
+  const Value significand = from_bits(to_bits(x) - field);
+  return {exponent, field, significand - 1.0, significand + 1.0};
 }
 
 Reduction reduce_with_subnormals(Value x) {
@@ -39,10 +42,11 @@ Reduction reduce_with_subnormals(Value x) {
 }
 
 // log1p(f) - f + addend, where the addend is small.
-Value curvature_plus(Value f, Value addend) {
+Value curvature_plus(const Reduction& x, Value addend) {
+  const Value f = x.f;
   if (is_f32(f)) return multiply_add(f * f, polynomial(f, kLog1p), addend);
   // With s = f/(2 + f), log1p(f) = 2s + s^3 P(s^2), and 2s = f - f^2/2 + s f^2/2.
-  const Value s = f / (f + 2.0);
+  const Value s = f / x.f_plus_two;
   const Value z = s * s;
   const Value half_square = 0.5 * f * f;
   const Value small =
@@ -50,16 +54,15 @@ Value curvature_plus(Value f, Value addend) {
   return multiply_add(-0.5 * f, f, small);
 }
 
-Value log_of_reduced(Value exponent, Value f) {
-  const Pair linear = exact_ordered_sum(exponent * kLn2(f)[0], f);
-  return linear.high + curvature_plus(f, multiply_add(exponent, kLn2(f)[1], linear.low));
+Value log_of_reduced(const Reduction& x) {
+  const std::span<const double> ln2 = kLn2(x.f);
+  const Pair linear = exact_ordered_sum(x.exponent * ln2[0], x.f);
+  return linear.high + curvature_plus(x, multiply_add(x.exponent, ln2[1], linear.low));
 }
 
 Value log_of_anything(Value x) {
-  const Reduction reduction = reduce_with_subnormals(x);
   const Value special = select(equal(x, 0.0), -INFINITY, select(x < 0.0, NAN, x));
-  return select((x > 0.0) & (x < INFINITY), log_of_reduced(reduction.exponent, reduction.f),
-                special);
+  return select((x > 0.0) & (x < INFINITY), log_of_reduced(reduce_with_subnormals(x)), special);
 }
 
 Pair constant_fraction(Value model, double numerator, double denominator) {
@@ -79,11 +82,33 @@ Value log1p_or_log_of_twice(Value near, Value x) {
   return select(is_large, result + (std::numbers::ln2 - 1.0 / x), result);
 }
 
+// Below this, asinh(x) and atanh(x) round to x in f32.
+constexpr double kTinyF32 = 0x1p-12;
+
+// The textbook formulas, whose cancellation f64 has the bits to spare for.
+Value asinh_f32(Value x) {
+  const Value a = widen(abs(x));
+  const Value result = narrow(log_for_f32(a + sqrt(multiply_add(a, a, 1.0))));
+  return select(is_outside(abs(x), kTinyF32, INFINITY), x, copy_sign(result, x));
+}
+
+Value acosh_f32(Value x) {
+  const Value a = widen(x);
+  const Value result = narrow(log_for_f32(a + sqrt(multiply_add(a, a, -1.0))));
+  return select(is_outside(x, 1, INFINITY), select(x < 1.0, NAN, x), result);
+}
+
+Value atanh_f32(Value x) {
+  const Value a = abs(x);
+  const Value result = 0.5 * narrow(log_for_f32((1.0 + widen(a)) / (1.0 - widen(a))));
+  const Value special = select(a > 1.0, NAN, select(equal(a, 1.0), INFINITY, a));
+  return copy_sign(select(is_outside(a, kTinyF32, 1), special, result), x);
+}
+
 }  // namespace
 
 Value log_of_normal(Value x) {
-  const Reduction reduction = reduce(x);
-  return log_of_reduced(reduction.exponent, reduction.f);
+  return log_of_reduced(reduce(x));
 }
 
 Value log(Value x) {
@@ -97,17 +122,18 @@ Value log1p(Value x) {
   if (is_f32(x) && !has_fma(x)) return narrow(log1p(widen(x)));
 
   // The rounded sum only chooses the exponent. f comes from x itself, and is exact.
-  const Reduction reduction = reduce(x + 1.0);
+  Reduction reduction = reduce(x + 1.0);
   const Value scale = from_bits(to_bits(constant_like(x, 1)) - reduction.field);
-  const Value f = multiply_add(x, scale, scale - 1.0);
-  const Value usual = copy_sign(log_of_reduced(reduction.exponent, f), x);
+  reduction.f = multiply_add(x, scale, scale - 1.0);
+  reduction.f_plus_two = reduction.f + 2.0;
+  const Value usual = copy_sign(log_of_reduced(reduction), x);
 
   const auto is_rare = [](Value y) { return is_outside(y + 1.0, smallest_normal(y), 0x1p100); };
   return patch(usual, x, "log1p.rare", is_rare, [](Value y) { return log_of_anything(y + 1.0); });
 }
 
 Pair precise_log(Value x) {
-  const auto [exponent, field, f] = reduce_with_subnormals(x);
+  const auto [exponent, field, f, f_plus_two] = reduce_with_subnormals(x);
   const Value two = constant_like(x, 2);
   const Value zero = constant_like(x, 0);
   const Pair s = Pair{f, zero} / exact_ordered_sum(two, f);
@@ -122,28 +148,28 @@ Pair precise_log(Value x) {
 }
 
 Value log_for_f32(Value x) {
-  const auto [exponent, field, f] = reduce(x);
-  const Value s = f / (f + 2.0);
+  const auto [exponent, field, f, f_plus_two] = reduce(x);
+  const Value s = f / f_plus_two;
   const Value z = s * s;
   const Value slope = multiply_add(horner(z, kLogRatio.f32), z, 2.0);
   return multiply_add(s, slope, exponent * std::numbers::ln2);
 }
 
 Value asinh(Value x) {
-  if (is_f32(x)) return narrow(asinh(widen(x)));
+  if (is_f32(x)) return asinh_f32(x);
   const Value a = abs(x);
   const Value near = a + a * a / (1.0 + sqrt(multiply_add(a, a, 1.0)));
   return copy_sign(log1p_or_log_of_twice(near, a), x);
 }
 
 Value acosh(Value x) {
-  if (is_f32(x)) return narrow(acosh(widen(x)));
+  if (is_f32(x)) return acosh_f32(x);
   const Value t = select(x < 1.0, NAN, x - 1.0);
   return log1p_or_log_of_twice(t + sqrt(multiply_add(t, t, t + t)), x);
 }
 
 Value atanh(Value x) {
-  if (is_f32(x)) return narrow(atanh(widen(x)));
+  if (is_f32(x)) return atanh_f32(x);
   const Value a = abs(x);
   const Value twice = a + a;
   // 2a/(1 - a), with its leading term kept exact while that matters.
