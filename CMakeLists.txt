@@ -21,7 +21,12 @@ tenfold_layer(lower USES ir math)
 tenfold_layer(llvm USES kernel PRIVATE tenfold_llvm_libraries)
 tenfold_layer(runtime USES support Threads::Threads)
 tenfold_layer(driver USES formats passes lower llvm runtime)
+tenfold_layer(accuracy USES driver)
+target_compile_options(tenfold_accuracy PRIVATE -fno-trapping-math)  # lets choices be vectorised
 tenfold_core_library()
+
+# Only the command and the tests link this, so the library needs neither MPFR nor MPC.
+tenfold_layer(references USES internals MPC::mpc MPC::mpfr MPC::gmp)
 
 add_subdirectory(src/cli)
 add_subdirectory(src/pjrt)

@@ -17,6 +17,19 @@ if(LLVM_ENABLE_ZSTD AND NOT TARGET zstd::libzstd_shared AND NOT TARGET zstd::lib
   list(APPEND missing_packages libzstd-dev)
 endif()
 
+# These come without CMake packages.
+foreach(name IN ITEMS mpc mpfr gmp)
+  find_path(${name}_INCLUDE_DIR ${name}.h)
+  find_library(${name}_LIBRARY ${name})
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    add_library(MPC::${name} UNKNOWN IMPORTED)
+    set_target_properties(MPC::${name} PROPERTIES
+      IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+  else()
+    list(APPEND missing_packages lib${name}-dev)
+  endif()
+endforeach()
+
 if(missing_packages)
   list(JOIN missing_packages " " missing_packages)
   message(FATAL_ERROR "Tenfold needs libraries that were not found. On Debian or Ubuntu, run:\n"
@@ -36,4 +49,7 @@ endfunction()
 if(SKBUILD)
   tenfold_link_statically(ZLIB::ZLIB z)
   tenfold_link_statically(zstd::libzstd_shared zstd)
+  foreach(name IN ITEMS mpc mpfr gmp)
+    tenfold_link_statically(MPC::${name} ${name})
+  endforeach()
 endif()

@@ -13,6 +13,7 @@ foreach(suite IN LISTS suites)
   target_link_libraries(${suite}_test PRIVATE tenfold_internals GTest::gmock GTest::gtest_main)
   add_test(NAME ${suite} COMMAND ${suite}_test)
 endforeach()
+target_link_libraries(accuracy_test PRIVATE tenfold_references)
 
 add_test(NAME install COMMAND ${CMAKE_COMMAND}
   -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}

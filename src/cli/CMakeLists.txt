@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tenfold_cli ${sources})
 set_target_properties(tenfold_cli PROPERTIES OUTPUT_NAME tenfold)
-target_link_libraries(tenfold_cli PRIVATE tenfold_internals CLI11::CLI11)
+target_link_libraries(tenfold_cli PRIVATE tenfold_references CLI11::CLI11)
 
 # CLI11 is slow to optimise, and parses one command line.
 set_source_files_properties(command_line.cc PROPERTIES

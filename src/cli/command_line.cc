@@ -75,6 +75,52 @@ void add_test(CLI::App& app, Request& request) {
   add_file(test, "--skip", request.skip, "A manifest of the cases not to run, with reasons");
 }
 
+void add_accuracy_inputs(CLI::App& parser, AccuracyRequest& request) {
+  const auto add_count = [&](const std::string& name, auto& value, const std::string& description) {
+    parser.add_option(name, value, description)
+        ->check(CLI::Range(int64_t{0}, std::numeric_limits<int64_t>::max()))
+        ->option_text("N");
+  };
+  parser.add_option("--type", request.type, "The operands' type (default: f32)")
+      ->option_text("TYPE");
+  add_count("--samples", request.samples, "Try the chosen values and N seeded ones, not all");
+  add_count("--seed", request.seed, "The seed of those (default: 0)");
+  add_count("--begin", request.begin, "The index of the first input to try");
+  add_count("--end", request.end, "The index after the last");
+}
+
+void add_accuracy_bounds(CLI::App& parser, AccuracyRequest& request) {
+  const auto add_bound = [&](const std::string& name, std::optional<double>& value,
+                             const std::string& description) {
+    parser.add_option(name, value, description)->option_text("E");
+  };
+  add_bound("--ulps", request.ulps, "Accept this error in ULP, not the function's own bound");
+  add_bound("--absolute", request.absolute, "Likewise an absolute error");
+  add_bound("--relative", request.relative, "Likewise a relative error");
+  parser.add_flag("--ignore-zero-signs", request.ignore_zero_signs, "Take -0 and 0 as equal");
+  parser.add_option("--accept-flushes", request.accept_flushes, "Accept flushed subnormal numbers")
+      ->check(CLI::IsMember({"same-sign", "either-sign"}));
+}
+
+void add_accuracy(CLI::App& app, Request& request) {
+  CLI::App& parser = add_command(app, request, accuracy_command, "accuracy",
+                                 "Measure the error of a compiled math function");
+  AccuracyRequest& accuracy = request.accuracy;
+  parser.add_option("FUNCTION", accuracy.function, "The function, such as exp or pow");
+  parser.add_flag("--list", accuracy.list, "List the functions, their types and their bounds")
+      ->excludes("FUNCTION");
+  add_accuracy_inputs(parser, accuracy);
+  add_accuracy_bounds(parser, accuracy);
+  parser.add_flag("--json", request.json, "Print the report or the list as JSON");
+  parser.add_flag("--all-mismatches", accuracy.all_mismatches, "Print all, not the first ten")
+      ->excludes("--json");
+  parser.add_flag("--progress", accuracy.progress, "Show progress even if not on a terminal");
+  add_file(parser, "--plot", accuracy.plot, "Plot error against input as SVG");
+  add_file(parser, "--results", accuracy.results, "Judge these results, not compiled code");
+  add_file(parser, "--save-inputs", accuracy.save_inputs, "Only save the inputs, as .npz");
+  parser.get_option("--save-inputs")->excludes("--results", "--plot");
+}
+
 }  // namespace
 
 Request parse_command_line(int argc, const char* const* argv) {
@@ -86,6 +132,7 @@ Request parse_command_line(int argc, const char* const* argv) {
   add_bench(app, request);
   add_show(app, request);
   add_test(app, request);
+  add_accuracy(app, request);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& answer) {

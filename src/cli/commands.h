@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +9,27 @@
 #include "tenfold/executable.h"
 
 namespace tenfold::cli {
+
+/// The options of `tenfold accuracy`.
+struct AccuracyRequest {
+  std::string function;
+  std::string type = "f32";
+  bool list = false;
+  std::optional<int64_t> samples;
+  uint64_t seed = 0;
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+  std::optional<double> ulps;
+  std::optional<double> absolute;
+  std::optional<double> relative;
+  bool ignore_zero_signs = false;
+  std::optional<std::string> accept_flushes;
+  bool all_mismatches = false;
+  bool progress = false;
+  std::optional<std::string> plot;
+  std::optional<std::string> save_inputs;
+  std::optional<std::string> results;
+};
 
 /// What the command line asks for.
 struct Request {
@@ -21,12 +44,14 @@ struct Request {
   bool json = false;
   double seconds = 0.5;
   std::string stage = "hlo";
+  AccuracyRequest accuracy;
 };
 
 void run_command(const Request& request);
 void bench_command(const Request& request);
 void show_command(const Request& request);
 void test_command(const Request& request);
+void accuracy_command(const Request& request);
 
 /// Thrown by test_command, which has already said what failed.
 struct TestsFailed {};
