@@ -121,14 +121,22 @@ Value estrin(Value x, std::span<const double> coefficients) {
   return terms.front();
 }
 
+Value polynomial(Value x, std::span<const double> coefficients) {
+  // The largest terms are added one by one, so that few roundings have their size.
+  const size_t leading = is_f32(x) ? 3 : 1;
+  constexpr size_t kFewestInTree = 5;
+  if (coefficients.size() < leading + kFewestInTree) return horner(x, coefficients);
+  Value sum = estrin(x, coefficients.subspan(leading));
+  for (size_t i = leading; i-- > 0;) sum = multiply_add(sum, x, coefficients[i]);
+  return sum;
+}
+
 Value polynomial(Value x, const Series& coefficients) {
-  if (is_f32(x)) return horner(x, coefficients.f32);
-  // The largest term is added last, so that only one rounding has its size.
-  return multiply_add(estrin(x, coefficients.f64.subspan(1)), x, coefficients.f64.front());
+  return polynomial(x, coefficients(x));
 }
 
 Value wide_polynomial(Value x, const Series& coefficients, Value model) {
-  return is_f32(model) ? horner(x, coefficients.f32) : polynomial(x, coefficients);
+  return polynomial(x, coefficients(model));
 }
 
 Pair exact_sum(Value a, Value b) {

@@ -59,7 +59,8 @@ struct Series {
 Value horner(Value x, std::span<const double> coefficients);
 /// Combines neighbouring terms in a tree, whose depth is the logarithm of their count.
 Value estrin(Value x, std::span<const double> coefficients);
-/// With the fewest instructions in f32, and with a short chain of them in f64.
+/// Horner's rule for a short one. A long one has a shorter chain of instructions.
+Value polynomial(Value x, std::span<const double> coefficients);
 Value polynomial(Value x, const Series& coefficients);
 /// Of an f64, but only as accurate as a result with the type of `model` needs.
 Value wide_polynomial(Value x, const Series& coefficients, Value model);

@@ -16,7 +16,7 @@ Value upper_tail_f32(Value x) {
   const Value divisor = multiply_add(a, 2.0, 1.0);
   // One division serves both quotients.
   const Value inverse = 1.0 / (sum * divisor);
-  const Value curve = horner((a - 3.0) * divisor * inverse, kErfc.f32);
+  const Value curve = polynomial((a - 3.0) * divisor * inverse, kErfc.f32);
   return exp_for_f32(-a * a) * (multiply_add(curve, sum, sum) * inverse);
 }
 
@@ -55,7 +55,8 @@ Value erf(Value x) {
   constexpr double kBorder = 0.875;
   const Value a = min(is_f32(x) ? 4.0 : 6.0, abs(x));
   const Value near_zero = multiply_add(a, polynomial(a * a, kErf), a);
-  const Value root = horner(a - kBorder, kErfcRoot(x));
+  const Value root =
+      is_f32(x) ? polynomial(a - kBorder, kErfcRoot) : horner(a - kBorder, kErfcRoot.f64);
   return copy_sign(select(a < kBorder, near_zero, multiply_add(-root, root, 1.0)), x);
 }
 

@@ -54,6 +54,13 @@ void compute_points(const Job& job, std::span<const Point> points) {
   }
 }
 
+/// A long chain of dependent instructions leaves the arithmetic units idle. Twice the lanes are
+/// two chains, interleaved.
+int interleaved_chains(const Stage& stage) {
+  if (stage.cost < tuning::kCostlyOp || stage.work < tuning::kTwoChainWork) return 1;
+  return stage.work < tuning::kFourChainWork ? 2 : 4;
+}
+
 }  // namespace
 
 void emit_map(const Job& job) {
@@ -67,11 +74,7 @@ void emit_map(const Job& job) {
   }
   constexpr int kMostPoints = 4;
   const int points = std::clamp(tuning::kUnrolledBody / (job.stage.cost + 2), 1, kMostPoints);
-  // A long chain of dependent instructions leaves the arithmetic units idle. Twice the lanes are
-  // two chains, interleaved.
-  const bool interleaves =
-      job.stage.cost >= tuning::kCostlyOp && job.stage.work >= tuning::kInterleavedWork;
-  const int lanes = lanes_for(builder, job.stage.lane_bytes) * (interleaves ? 2 : 1);
+  const int lanes = lanes_for(builder, job.stage.lane_bytes) * interleaved_chains(job.stage);
   for (const Box& piece : cut_at_borders(job.node(), job.box)) {
     const std::vector<Schedule> schedules = candidate_schedules(piece.dims, lanes, points);
     emit_cheapest(builder, schedules.size(), [&](size_t way) {
