@@ -5,7 +5,7 @@ TENFOLD := $(BUILD)/bin/tenfold
 PYTHON := .venv/bin/python
 WITH_BUILD := TENFOLD_CLI=$(abspath $(TENFOLD)) PYTHONPATH=$(abspath $(BUILD))/python
 
-.PHONY: run test test-newest-jax bench lint format cli configure clean
+.PHONY: run test test-newest-jax bench accuracy lint format cli configure clean
 
 # Compiles and runs an example.
 run: cli
@@ -36,6 +36,14 @@ bench: configure
 	@tools/setup python
 	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt
 	$(WITH_BUILD) $(PYTHON) bench/workloads.py $(ONLY)
+
+# Measures every math function, f32 on all inputs, and rewrites the tables of docs/accuracy.md.
+# An interrupted run resumes. A new build starts again.
+accuracy: configure
+	@tools/setup python
+	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt libm_chains
+	$(WITH_BUILD) $(PYTHON) bench/accuracy.py \
+	  $(BUILD)/accuracy/$$(cat $(TENFOLD) $(BUILD)/lib/libtenfold.so | cksum | cut -d' ' -f1)
 
 CXX_FILES = $(shell find include src tests examples bench -name '*.h' -o -name '*.cc')
 

@@ -129,6 +129,18 @@ def native_library(name: str) -> ctypes.CDLL:
     return ctypes.CDLL(str(build / "lib" / f"lib{name}.so"))
 
 
+def replace_tables(document: Path, tables: dict[str, str]) -> None:
+    """Replaces what stands between each `<!-- NAME -->` of a Markdown file and `<!-- end -->`."""
+    text = document.read_text()
+    for name, table in tables.items():
+        opening = f"<!-- {name} -->\n"
+        start = text.index(opening) + len(opening)
+        text = f"{text[:start]}{table}\n{text[text.index('<!-- end -->', start) :]}"
+    unfinished = document.with_suffix(".part")
+    unfinished.write_text(text)
+    unfinished.replace(document)
+
+
 def geomean(values: list[float]) -> float:
     return math.exp(sum(map(math.log, values)) / len(values))
 

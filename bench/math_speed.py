@@ -9,6 +9,7 @@ import ctypes
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -86,7 +87,7 @@ def draw_operands(function: MathFunction, dtype: Any) -> list[np.ndarray]:
     rng = np.random.default_rng(0)
     count = ARRAY_BYTES // np.dtype(dtype).itemsize
     operands = [rng.uniform(low, high, count) for low, high in function.ranges]
-    if np.issubdtype(dtype, np.complexfloating):
+    if np.dtype(dtype).kind == "c":
         operands = [x + 1j * rng.permutation(x) for x in operands]
     return [x.astype(dtype) for x in operands]
 
@@ -117,7 +118,7 @@ def chain_nanoseconds(name: str, function: MathFunction) -> np.ndarray:
     native = getattr(native_library("libm_chains"), f"chain_{name}")
     native.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_double]
     native.restype = ctypes.c_double
-    theirs = lambda: native(inputs.ctypes.data, CHAIN_LENGTH, 0.0)
+    theirs = partial(native, inputs.ctypes.data, CHAIN_LENGTH, 0.0)
     ours = prepare((chain, (inputs, np.float64(0))), "tenfold")[0]
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-15)
     rounds = [(fastest(theirs, 0.02), fastest(ours, 0.02)) for _ in range(3)]
