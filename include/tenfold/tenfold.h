@@ -1,6 +1,7 @@
 #pragma once
 
 // The whole C++ API.
+#include "tenfold/accuracy.h"
 #include "tenfold/builder.h"
 #include "tenfold/custom_call.h"
 #include "tenfold/error.h"

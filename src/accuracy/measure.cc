@@ -88,7 +88,7 @@ void collect_tallies(std::vector<Worker>& workers, Report& report) {
     }
   }
   std::ranges::stable_sort(report.profile, {}, &Report::Point::input);
-  if (!worst.is_empty()) report.worst = workers.front().sample_at(worst.index);
+  if (!worst.is_empty()) report.worst = workers.front().sample_at(worst);
 }
 
 }  // namespace

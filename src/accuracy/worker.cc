@@ -87,11 +87,9 @@ void Worker::try_batch(int64_t first, int64_t count, int64_t sample_limit) {
   screen(count);
 }
 
-Sample Worker::sample_at(int64_t index) {
-  produce(index, 1);
-  const Operands operands = operands_at(0);
-  const Number exact = setup_.judge.exact_result(operands);
-  return describe(0, exact, setup_.judge.judge(operands, exact, number_at(results_, 0)).ulps);
+Sample Worker::sample_at(const Peak& peak) {
+  produce(peak.index, 1);
+  return describe(0, setup_.judge.exact_result(operands_at(0)), peak.ulps);
 }
 
 void Worker::produce(int64_t first, int64_t count) {

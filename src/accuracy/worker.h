@@ -50,8 +50,8 @@ class Worker {
 
   /// Adds mismatches to the tally's samples until it has `sample_limit` of them.
   void try_batch(int64_t first, int64_t count, int64_t sample_limit);
-  /// Tries one input again, and leaves the tally alone.
-  Sample sample_at(int64_t index);
+  /// Tries its input again, and leaves the tally alone.
+  Sample sample_at(const Peak& peak);
 
   Tally& tally() { return tally_; }
 

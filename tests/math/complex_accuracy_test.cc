@@ -1,5 +1,5 @@
-// Sampled errors of the complex functions, in ULP of the result's magnitude, against the C
-// library's long double ones. Those also give the special values of C99's Annex G.
+// What tests/accuracy leaves out: equal bits in 1 and 8 lanes, and the errors of the composed
+// functions, in ULP of the result's magnitude, against the C library's long double ones.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "ir/elements.h"
 #include "math/harness.h"
 #include "support/fail.h"
+#include "support/numbers.h"
 
 namespace tenfold::test {
 namespace {
@@ -20,45 +21,14 @@ constexpr int kSamples = 500;
 constexpr double kBound = 4;
 constexpr Real kOne = 1;
 
-Complex expm1_reference(Complex z, Complex) {
-  const Complex power = std::exp(z);
-  if (!(std::abs(z.real()) < 1)) return power - kOne;
-  const Real half_sine = std::sin(z.imag() / 2);
-  return {std::expm1(z.real()) * std::cos(z.imag()) - 2 * half_sine * half_sine, power.imag()};
-}
-
-Complex log1p_reference(Complex z, Complex) {
-  const Complex logarithm = std::log(z + kOne);
-  if (!(std::abs(z) < 0.5)) return logarithm;
-  return {std::log1p(2 * z.real() + std::norm(z)) / 2, logarithm.imag()};
-}
-
 struct Case {
   Op op;
   Complex (*reference)(Complex, Complex);
 };
 
-const Case kUnary[] = {
-    {Op::Abs, [](Complex z, Complex) { return Complex(std::abs(z)); }},
-    {Op::Sqrt, [](Complex z, Complex) { return std::sqrt(z); }},
-    {Op::Rsqrt, [](Complex z, Complex) { return Complex(1) / std::sqrt(z); }},
-    {Op::Exp, [](Complex z, Complex) { return std::exp(z); }},
-    {Op::Expm1, expm1_reference},
-    {Op::Log, [](Complex z, Complex) { return std::log(z); }},
-    {Op::Log1p, log1p_reference},
-    {Op::Sin, [](Complex z, Complex) { return std::sin(z); }},
-    {Op::Cos, [](Complex z, Complex) { return std::cos(z); }},
-    {Op::Tan, [](Complex z, Complex) { return std::tan(z); }},
-    {Op::Sinh, [](Complex z, Complex) { return std::sinh(z); }},
-    {Op::Cosh, [](Complex z, Complex) { return std::cosh(z); }},
-    {Op::Tanh, [](Complex z, Complex) { return std::tanh(z); }},
-    {Op::Asin, [](Complex z, Complex) { return std::asin(z); }},
-    {Op::Acos, [](Complex z, Complex) { return std::acos(z); }},
-    {Op::Atan, [](Complex z, Complex) { return std::atan(z); }},
-    {Op::Asinh, [](Complex z, Complex) { return std::asinh(z); }},
-    {Op::Acosh, [](Complex z, Complex) { return std::acosh(z); }},
-    {Op::Atanh, [](Complex z, Complex) { return std::atanh(z); }},
-};
+constexpr Op kUnary[] = {Op::Abs,  Op::Sqrt, Op::Exp,  Op::Expm1, Op::Log,   Op::Log1p,
+                         Op::Sin,  Op::Cos,  Op::Tan,  Op::Sinh,  Op::Cosh,  Op::Tanh,
+                         Op::Asin, Op::Acos, Op::Atan, Op::Asinh, Op::Acosh, Op::Atanh};
 
 Complex element_at(const Literal& array, int64_t position) {
   const bool has_imaginary_part = is_complex(array.shape().type());
@@ -131,6 +101,8 @@ class ComplexAccuracy : public testing::TestWithParam<ElementType> {
     return parts;
   }
 
+  Literal unary_inputs() { return vector_of(type, joined(sampled_parts(), special_parts())); }
+
   Literal uniform(double limit) {
     std::vector<double> parts(kSamples);
     for (double& x : parts) x = samples.uniform(-limit, limit);
@@ -142,37 +114,29 @@ class ComplexAccuracy : public testing::TestWithParam<ElementType> {
   Samples samples;
 };
 
-TEST_P(ComplexAccuracy, UnaryFunctions) {
-  std::vector<double> parts = sampled_parts();
-  for (double x : special_parts()) parts.push_back(x);
-  const Literal z = vector_of(type, parts);
-  for (const Case& function : kUnary) expect_within(kBound, function, {z});
+TEST_P(ComplexAccuracy, LanesGiveTheSameBits) {
+  const auto compare_lanes = [](Op op, const std::vector<Literal>& operands) {
+    SCOPED_TRACE(to_string(op));
+    run_in_lanes(*function_of(op, operands)->results[0].node, operands, Cpu::Host);
+  };
+  const Literal z = unary_inputs();
+  const Literal w = unary_inputs();
+  for (Op op : kUnary) compare_lanes(op, {z});
+  for (Op op : {Op::Multiply, Op::Divide, Op::Power}) compare_lanes(op, {z, w});
 }
 
-TEST_P(ComplexAccuracy, Division) {
-  const Case divide = {Op::Divide, [](Complex z, Complex w) { return z / w; }};
-  std::vector<double> dividends = sampled_parts();
-  std::vector<double> divisors = sampled_parts();
-  const std::vector<double> parts = {0, -0.0, 1, -3, INFINITY, NAN};
-  const size_t n = parts.size();
-  for (size_t i = 0; i < n * n * n * n; ++i) {
-    // Annex G asks only that such a quotient be infinite, and leaves its direction open.
-    if (std::isinf(parts[i % n]) && std::isinf(parts[i / n % n])) continue;
-    dividends.insert(dividends.end(), {parts[i % n], parts[i / n % n]});
-    divisors.insert(divisors.end(), {parts[i / n / n % n], parts[i / n / n / n]});
-  }
-  expect_within(kBound, divide, {vector_of(type, dividends), vector_of(type, divisors)});
+TEST_P(ComplexAccuracy, Rsqrt) {
+  const Case rsqrt = {Op::Rsqrt, [](Complex z, Complex) { return Complex(1) / std::sqrt(z); }};
+  expect_within(kBound, rsqrt, {unary_inputs()});
 }
 
 TEST_P(ComplexAccuracy, ComposedFunctionsOnModerateNumbers) {
   const Literal z = uniform(2);
   const Literal w = uniform(2);
-  expect_within(kBound, {Op::Multiply, [](Complex u, Complex v) { return u * v; }}, {z, w});
   expect_within(kBound, {Op::Sign, [](Complex u, Complex) { return u / std::abs(u); }}, {z});
   expect_within(kBound, {Op::Cbrt, [](Complex u, Complex) { return std::pow(u, kOne / 3); }}, {z});
   expect_within(8, {Op::Logistic, [](Complex u, Complex) { return kOne / (kOne + std::exp(-u)); }},
                 {z});
-  expect_within(32, {Op::Power, [](Complex u, Complex v) { return std::pow(u, v); }}, {z, w});
   const auto atan2 = [](Complex y, Complex x) {
     return Complex(0, -1) * std::log((x + Complex(0, 1) * y) / std::sqrt(x * x + y * y));
   };

@@ -1,5 +1,5 @@
-// Sampled errors of the real functions, against the long double ones of the C library and, where
-// it has none, of the interpreter.
+// What tests/accuracy leaves out: equal bits in 1 and 8 lanes, and the errors of the rarer
+// functions, against the interpreter's or the C library's long double ones.
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -21,56 +21,25 @@ struct Case {
   Real (*reference)(Real, Real);
   double f32_bound;
   double f64_bound;
-  /// Where the function has zeros that it cannot follow: what is added to the magnitude of a
-  /// result to find the size of an ULP.
-  Real (*slack)(Real x) = [](Real) -> Real { return 0; };
 };
 
-const Case kUnary[] = {
-    {Op::Exp, [](Real x, Real) { return std::exp(x); }, 1, 1},
-    {Op::Expm1, [](Real x, Real) { return std::expm1(x); }, 1, 3},
-    {Op::Log, [](Real x, Real) { return std::log(x); }, 1, 1},
-    {Op::Log1p, [](Real x, Real) { return std::log1p(x); }, 1, 1},
-    {Op::Rsqrt, [](Real x, Real) { return 1 / std::sqrt(x); }, 1, 1},
-    {Op::Cbrt, [](Real x, Real) { return std::cbrt(x); }, 1, 1},
-    {Op::Sin, [](Real x, Real) { return std::sin(x); }, 1, 1},
-    {Op::Cos, [](Real x, Real) { return std::cos(x); }, 1, 1},
-    {Op::Tan, [](Real x, Real) { return std::tan(x); }, 1, 3},
-    {Op::Tanh, [](Real x, Real) { return std::tanh(x); }, 1, 3},
-    {Op::Logistic, [](Real x, Real) { return 1 / (1 + std::exp(-x)); }, 1, 3},
-    {Op::Erf, [](Real x, Real) { return std::erf(x); }, 1, 3},
-    {Op::Asin, [](Real x, Real) { return std::asin(x); }, 2, 3},
-    {Op::Acos, [](Real x, Real) { return std::acos(x); }, 2, 3},
-    {Op::Sinh, [](Real x, Real) { return std::sinh(x); }, 2, 3},
-    {Op::Cosh, [](Real x, Real) { return std::cosh(x); }, 2, 3},
-    {Op::Asinh, [](Real x, Real) { return std::asinh(x); }, 2, 3},
-    {Op::Acosh, [](Real x, Real) { return std::acosh(x); }, 2, 3},
-    {Op::Atanh, [](Real x, Real) { return std::atanh(x); }, 2, 3},
-};
-const Case kSpecial[] = {
-    {Op::Atan, [](Real x, Real) { return std::atan(x); }, 1, 3},
-    {Op::Exp2, [](Real x, Real) { return std::exp2(x); }, 1, 3},
-    {Op::Erfc, [](Real x, Real) { return std::erfc(x); }, 2, 3},
-    {Op::ErfInv, [](Real x, Real) { return interpreter::erf_inv(x); }, 2, 3},
-    {Op::BesselI1e, [](Real x, Real) { return interpreter::bessel_i1e(x); }, 1, 6},
-    {Op::Lgamma, [](Real x, Real) { return std::lgamma(x); }, 4, 4,
-     [](Real x) -> Real { return x < -2 ? 1 : 0; }},
-    // At the positive zero, it is the reference that has only an absolute accuracy.
-    {Op::Digamma, [](Real x, Real) { return interpreter::digamma(x); }, 4, 4,
-     [](Real x) { return x < 0 ? std::log(2 - x) : 0x1p-7L; }},
-};
+constexpr Op kUnary[] = {Op::Exp,   Op::Exp2,  Op::Expm1,  Op::Log,    Op::Log1p,
+                         Op::Rsqrt, Op::Cbrt,  Op::Sin,    Op::Cos,    Op::Tan,
+                         Op::Asin,  Op::Acos,  Op::Atan,   Op::Sinh,   Op::Cosh,
+                         Op::Tanh,  Op::Asinh, Op::Acosh,  Op::Atanh,  Op::Logistic,
+                         Op::Erf,   Op::Erfc,  Op::ErfInv, Op::Lgamma, Op::Digamma};
+
+const Case kBessel = {Op::BesselI1e, [](Real x, Real) { return interpreter::bessel_i1e(x); }, 1, 6};
 const Case kZeta = {Op::Zeta, interpreter::zeta, 1, 14};
 const Case kPolygamma = {Op::Polygamma, interpreter::polygamma, 1, 16};
 const Case kPower = {Op::Power, [](Real x, Real y) { return std::pow(x, y); }, 1, 1};
-const Case kAtan2 = {Op::Atan2, [](Real y, Real x) { return std::atan2(y, x); }, 1, 3};
-const Case kRemainder = {Op::Remainder, [](Real x, Real y) { return std::fmod(x, y); }, 0, 0};
 
 double bound_of(const Case& function, ElementType type) {
   if (type == ElementType::F64) return function.f64_bound;
   return type == ElementType::F32 ? function.f32_bound : 0.501;
 }
 
-double error_in_ulps(ElementType type, double actual, Real expected, Real slack) {
+double error_in_ulps(ElementType type, double actual, Real expected) {
   if (std::isnan(expected) || std::isnan(actual)) {
     return std::isnan(expected) == std::isnan(actual) ? 0 : INFINITY;
   }
@@ -78,7 +47,7 @@ double error_in_ulps(ElementType type, double actual, Real expected, Real slack)
   if (std::isinf(actual) || std::isinf(expected) || expected == 0) {
     return actual == round_to(type, expected) ? 0 : INFINITY;
   }
-  return static_cast<double>(std::abs(actual - expected) / ulp(type, std::abs(expected) + slack));
+  return static_cast<double>(std::abs(actual - expected) / ulp(type, std::abs(expected)));
 }
 
 void expect_within_bound(const Case& function, const std::vector<Literal>& operands,
@@ -94,11 +63,17 @@ void expect_within_bound(const Case& function, const std::vector<Literal>& opera
       const double x = element_as_double(operands.front(), i);
       const double y = constant.value_or(element_as_double(operands.back(), i));
       const double actual = element_as_double(results, i);
-      const double error = error_in_ulps(type, actual, function.reference(x, y), function.slack(x));
+      const double error = error_in_ulps(type, actual, function.reference(x, y));
       if (error > worst.ulps) worst = {error, text("({:a}, {:a}) gave {:a}", x, y, actual)};
     }
     EXPECT_LE(worst.ulps, bound_of(function, type)) << worst.place;
   }
+}
+
+void expect_same_bits_in_lanes(Op op, const std::vector<Literal>& operands) {
+  SCOPED_TRACE(to_string(op));
+  const FunctionPtr graph = function_of(op, operands);
+  for (Cpu cpu : {Cpu::Host, Cpu::Baseline}) run_in_lanes(*graph->results[0].node, operands, cpu);
 }
 
 class RealAccuracy : public testing::TestWithParam<ElementType> {
@@ -150,14 +125,15 @@ class RealAccuracy : public testing::TestWithParam<ElementType> {
   Samples samples;
 };
 
-TEST_P(RealAccuracy, UnaryFunctions) {
+TEST_P(RealAccuracy, LanesGiveTheSameBits) {
   const Literal x = unary_inputs();
-  for (const Case& function : kUnary) expect_within_bound(function, {x});
+  for (Op op : kUnary) expect_same_bits_in_lanes(op, {x});
+  const std::vector<Literal> pairs = binary_inputs();
+  for (Op op : {Op::Power, Op::Atan2, Op::Remainder}) expect_same_bits_in_lanes(op, pairs);
 }
 
-TEST_P(RealAccuracy, SpecialFunctions) {
-  const Literal x = unary_inputs();
-  for (const Case& function : kSpecial) expect_within_bound(function, {x});
+TEST_P(RealAccuracy, Bessel) {
+  expect_within_bound(kBessel, {unary_inputs()});
 }
 
 TEST_P(RealAccuracy, ZetaAndPolygamma) {
@@ -174,11 +150,6 @@ TEST_P(RealAccuracy, ZetaAndPolygamma) {
   expect_within_bound(kPolygamma, {vector_of(type, orders), x});
 }
 
-TEST_P(RealAccuracy, BinaryFunctions) {
-  const std::vector<Literal> operands = binary_inputs();
-  for (const Case& function : {kPower, kAtan2, kRemainder}) expect_within_bound(function, operands);
-}
-
 TEST_P(RealAccuracy, PowersWithConstantExponents) {
   const Literal x = unary_inputs();
   for (double exponent : {0.0, 1.0, 2.0, -1.0, 0.5, -0.5, 1.5, -1.5, -2.0, 3.0, -7.5, 8.0, 0.25}) {
@@ -187,13 +158,11 @@ TEST_P(RealAccuracy, PowersWithConstantExponents) {
   }
 }
 
-TEST(NarrowFloatAccuracy, UnaryFunctionsOnEveryFifthNumber) {
+TEST(NarrowFloatAccuracy, BesselOnEveryFifthNumber) {
   for (ElementType type : {ElementType::F16, ElementType::BF16}) {
     std::vector<double> numbers = special_values(type);
     for (uint64_t bits = 0; bits < 65536; bits += 5) numbers.push_back(decode_float(type, bits));
-    const Literal x = vector_of(type, numbers);
-    for (const Case& function : kUnary) expect_within_bound(function, {x});
-    for (const Case& function : kSpecial) expect_within_bound(function, {x});
+    expect_within_bound(kBessel, {vector_of(type, numbers)});
   }
 }
 
