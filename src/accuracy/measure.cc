@@ -87,7 +87,7 @@ void collect_tallies(std::vector<Worker>& workers, Report& report) {
       report.profile.push_back({peak.input, peak.ulps});
     }
   }
-  std::ranges::stable_sort(report.profile, {}, &Report::Point::input);
+  std::ranges::sort(report.profile, {}, &Report::Point::input);
   if (!worst.is_empty()) report.worst = workers.front().sample_at(worst);
 }
 

@@ -1,6 +1,7 @@
 #include "references/catalog.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace tenfold::references {
 
@@ -15,7 +16,7 @@ accuracy::Options Promise::applied_to(accuracy::Options options) const {
 std::vector<Promise> all_promises() {
   std::vector<Promise> promises = real_promises();
   for (Promise& promise : complex_promises()) promises.push_back(std::move(promise));
-  std::ranges::stable_sort(promises, {}, &Promise::name);
+  std::ranges::sort(promises, {}, [](const Promise& p) { return std::tie(p.name, p.type); });
   return promises;
 }
 
