@@ -3,7 +3,7 @@
 #include "kernel/value.h"
 
 // Functions of complex numbers with f32 or f64 parts. The error is within 4 ULP of the result's
-// magnitude, nothing overflows unless that magnitude does, and branch cuts and special values
+// magnitude, nothing overflows inside, and branch cuts and special values
 // follow Annex G of C99.
 namespace tenfold::math {
 
@@ -17,7 +17,7 @@ struct Complex {
 Complex operator+(const Complex& a, const Complex& b);
 Complex operator-(const Complex& a, const Complex& b);
 Complex operator-(const Complex& z);
-/// By the schoolbook formula, so an infinite operand may give NaN.
+/// An infinite operand gives what the schoolbook formula does, which may be NaN.
 Complex operator*(const Complex& a, const Complex& b);
 Complex operator/(const Complex& a, const Complex& b);
 
@@ -35,7 +35,7 @@ Complex expm1(const Complex& z);
 Complex logistic(const Complex& z);
 Complex log(const Complex& z);
 Complex log1p(const Complex& z);
-/// With f64 parts, the error grows to 4 + 5 |w log z| ULP. z^0 and 1^w are 1.
+/// The error grows by 5 |w log z| ULP of an f64. z^0 and 1^w are 1.
 Complex pow(const Complex& z, const Complex& w);
 
 Complex sin(const Complex& z);

@@ -53,6 +53,21 @@ Complex any_quotient(const Complex& z, const Complex& w) {
                 scaled(scaled(quotient, root), root));
 }
 
+// Not fused, so that a number times its conjugate is real.
+Complex schoolbook_product(const Complex& a, const Complex& b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+// For finite operands, of which no partial product then overflows.
+Complex rescaled_product(const Complex& z, const Complex& w) {
+  const auto scale_of = [](const Complex& u) { return min(scale_for_squares(u.re, u.im), 1.0); };
+  const Complex a = scaled(z, scale_of(z));
+  const Complex b = scaled(w, scale_of(w));
+  const Complex product = {sum_of_products(a.re, b.re, -a.im, b.im),
+                           sum_of_products(a.re, b.im, a.im, b.re)};
+  return scaled(scaled(product, 1.0 / scale_of(z)), 1.0 / scale_of(w));
+}
+
 Value is_extreme(const Complex& z) {
   const Value size = abs(z.re) + abs(z.im);
   return is_f32(size) ? is_outside(size, 0x1p-149, INFINITY) : is_outside(size, 0x1p-400, 0x1p400);
@@ -81,9 +96,21 @@ Complex operator-(const Complex& z) {
   return {-z.re, -z.im};
 }
 
-// Not fused, so that a number times its conjugate is real.
 Complex operator*(const Complex& a, const Complex& b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  const auto is_rare = [](const Values& in) { return ~is_finite(in[4] + in[5]); };
+  const auto careful = [](const Values& in) {
+    const Complex product =
+        call_in_f64("complex.multiply", {in[0], in[1]}, {in[2], in[3]}, rescaled_product);
+    const Value overflowed =
+        is_finite(in[0]) & is_finite(in[1]) & is_finite(in[2]) & is_finite(in[3]);
+    return Values{select(overflowed & ~is_finite(in[4]), product.re, in[4]),
+                  select(overflowed & ~is_finite(in[5]), product.im, in[5])};
+  };
+  const Complex usual = schoolbook_product(a, b);
+  const Values parts = with_equal_lanes({a.re, a.im, b.re, b.im, usual.re, usual.im});
+  const Values result =
+      patch({parts[4], parts[5]}, parts, {"complex.multiply.rare", is_rare, careful});
+  return {result[0], result[1]};
 }
 
 Complex operator/(const Complex& a, const Complex& b) {

@@ -44,15 +44,15 @@ Promise promise_of(const UnaryRow& row, ElementType type) {
 }
 
 Promise product(ElementType type) {
-  const auto tolerance = [greatest = accuracy::Grid(type).greatest](Number z, Number w) {
-    return std::abs(z) * std::abs(w) <= greatest ? Tolerance() : kAnything;
+  const auto tolerance = [](Number z, Number w) {
+    return is_finite(z) && is_finite(w) ? Tolerance() : kAnything;
   };
   return {"multiply",
           type,
           [](const Expr& z, const Expr& w) { return z * w; },
           Reference::in_long_double(complex::multiply),
           kUlps,
-          {"anything if |z w| is not finite in the type", tolerance}};
+          {"anything if an operand is not finite", tolerance}};
 }
 
 Promise quotient(ElementType type) {
