@@ -153,8 +153,10 @@ Judge::Deviation Judge::deviation(Number exact, Number actual, Rules rules) cons
       return;
     }
     const Real size = std::isfinite(magnitude) ? magnitude : std::abs(exact_part);
+    // The ULP of a magnitude far beyond overflow would let any part pass as an infinity.
+    const bool is_capped = is_real || std::isinf(actual_part);
     const Real ulp =
-        result_grid_.ulp_at(is_real ? std::min<Real>(size, result_grid_.greatest) : size);
+        result_grid_.ulp_at(is_capped ? std::min<Real>(size, result_grid_.greatest) : size);
     worst = {std::max(worst.ulps, apart / ulp), std::max(worst.absolute, apart),
              std::max(worst.relative, apart / size)};
   };

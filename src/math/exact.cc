@@ -27,14 +27,18 @@ Value remainder_of_magnitudes(Value dividend, Value divisor) {
   const Value significand = divisor / binade(divisor);
   const kernel::Variable rest(dividend);
   builder.loop([&] {
-    const Value x = rest.get();
-    builder.break_if(~any(x >= divisor));
-    const Value multiple = max(binade(x) * significand * 0x1p-24, divisor);
+    builder.break_if(~any(rest.get() >= divisor));
+    // No product may be subnormal, or flushing would lose it.
+    const Value is_tiny = max(rest.get(), divisor) < 0x1p-800;
+    const Value scale = select(is_tiny, constant_like(divisor, 0x1p200), 1.0);
+    const Value x = rest.get() * scale;
+    const Value multiple = max(binade(x) * significand * 0x1p-24, divisor * scale);
     const Value quotient = trunc(x / multiple);
     const Pair halves = split(multiple);
     const Value left = (x - quotient * halves.high) - quotient * halves.low;
     // The division may have rounded up to a whole number.
-    rest.set(select(left < 0.0, left + multiple, left));
+    const Value reduced = select(left < 0.0, left + multiple, left);
+    rest.set(select(is_tiny, reduced * 0x1p-200, reduced));
   });
   return rest.get();
 }

@@ -67,7 +67,10 @@ Promise power(ElementType type) {
     if (w == Real{0} || z == Real{1}) return Tolerance();
     if (z == Real{0} && w.real() > 0 && is_finite(w)) return Tolerance();
     const auto relative = static_cast<double>(5 * 0x1p-52 * std::abs(w) * std::abs(std::log(z)));
-    return relative < 1 ? Tolerance{.ulps = kUlps + relative / epsilon} : kAnything;
+    if (!(relative < 1)) return kAnything;
+    // Where the magnitude overflows, so may the error: the relative bound lets a part be infinite.
+    const double ulps = kUlps + relative / epsilon;
+    return Tolerance{.ulps = ulps, .relative = ulps * epsilon / 2};
   };
   return {"pow",
           type,

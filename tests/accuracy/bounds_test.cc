@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <cmath>
 #include <map>
 #include <memory>
 
@@ -66,6 +67,33 @@ INSTANTIATE_TEST_SUITE_P(, Bounds, testing::Range<size_t>(0, promises().size()),
                            const Promise& promise = promises()[test.param];
                            return promise.name + "_" + to_string(promise.type);
                          });
+
+// A bound of 0.5 ULP lets a tie go either way.
+TEST(Conversions, RoundTiesToEven) {
+  using enum ElementType;
+  for (const auto& [from, to] :
+       {std::pair{F16, BF16}, {BF16, F16}, {F32, F16}, {F32, BF16}, {F64, F16}, {F64, BF16}}) {
+    const Reference rounded = Reference::in_double([grid = Grid(to)](double x) {
+      if (!std::isfinite(x)) return x;
+      const auto ulp = static_cast<double>(grid.ulp_at(std::abs(x)));
+      return std::nearbyint(x / ulp) * ulp;
+    });
+    for (const char* cpu : {"", kBaselineCpu}) {
+      const Report report =
+          measure([type = to](const Expr& x) { return convert(x, type); }, from, rounded,
+                  {.compile = {.cpu = cpu}, .samples = 50'000, .tolerance = Tolerance()});
+      EXPECT_EQ(report.mismatches, 0) << to_string(from) << " to " << to_string(to) << " " << cpu;
+    }
+  }
+}
+
+TEST(Flushing, KeepsRemaindersByTinyDivisorsExact) {
+  const Report report = measure(
+      [](const Expr& x, const Expr& y) { return x % y; }, ElementType::F64,
+      Reference::in_long_double([](Number x, Number y) { return std::fmod(x.real(), y.real()); }),
+      {.compile = {.flush_subnormals = true}, .samples = 5000, .tolerance = Tolerance()});
+  EXPECT_EQ(report.mismatches, 0);
+}
 
 }  // namespace
 }  // namespace tenfold::accuracy

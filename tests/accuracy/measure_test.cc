@@ -101,6 +101,18 @@ TEST(Measure, TakesComplexErrorsInUlpsOfTheMagnitude) {
   EXPECT_THAT(report.worst->to_string(), HasSubstr("(2, 0) [0x40000000 0x00000000]"));
 }
 
+TEST(Measure, RefusesAnInfinitePartBesideOneThatOverflows) {
+  const Reference huge = Reference::in_long_double([](Number, Number) { return Number(1e60, 1); });
+  const auto mismatches = [&](float imaginary) {
+    const auto computation = [=](const Expr& x) {
+      return make_complex(x + std::numeric_limits<float>::infinity(), x + imaginary);
+    };
+    return measure(computation, F32, huge, {.end = 1}).mismatches;
+  };
+  EXPECT_EQ(mismatches(1), 0);
+  EXPECT_EQ(mismatches(INFINITY), 1);
+}
+
 TEST(Measure, CountsWrongSpecialValuesApart) {
   for (const auto& [input, wrong] : {std::pair<double, double>{1, NAN},
                                      {1, INFINITY},
