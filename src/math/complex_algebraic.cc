@@ -13,6 +13,10 @@ Complex scaled(const Complex& z, Value factor) {
 
 // ab + cd with one large rounding error, after Kahan. A zero has the sign that the plain sum gives.
 Value sum_of_products(Value a, Value b, Value c, Value d) {
+  if (!has_fma(a)) {  // A residual would round twice, as nothing need cancel in it.
+    const Pair sum = exact_product(a, b) + exact_product(c, d);
+    return select(equal(sum.low, 0.0), sum.high, sum.rounded());
+  }
   const Value second = c * d;
   return residual(a, b, second) - residual(-c, d, second);
 }

@@ -87,6 +87,20 @@ TEST(Conversions, RoundTiesToEven) {
   }
 }
 
+TEST(ComplexDivide, KeepsItsBoundWithoutFmaWhereRoundingsAddUp) {
+  const Number dividend = {257.9626089492991, -4.720581743420808};
+  const Number divisor = {257.9626089492998, 4.72058174342082};
+  const Inputs inputs(ElementType::C128, 2, {});
+  std::vector<Literal> operands = inputs.allocate(kBatch);
+  set_number(operands[0], 0, dividend);
+  set_number(operands[1], 0, divisor);
+  Literal quotient(operands[0].shape());
+  compiled_results([](const Expr& z, const Expr& w) { return z / w; }, inputs.type(),
+                   {.cpu = kBaselineCpu})
+      .produce(0, 1, operands, quotient);
+  EXPECT_LE(std::abs(number_at(quotient, 0) - dividend / divisor), 4 * 0x1p-53);
+}
+
 TEST(Flushing, KeepsRemaindersByTinyDivisorsExact) {
   const Report report = measure(
       [](const Expr& x, const Expr& y) { return x % y; }, ElementType::F64,
