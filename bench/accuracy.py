@@ -101,6 +101,13 @@ def error_text(report: Json) -> str:
     return number + (" †" if report["wrong_special_values"] else "")
 
 
+def place_text(report: Json) -> str:
+    place = report["worst_input"] if report["worst_error"] else ""
+    if not report["excused"]:
+        return place
+    return f"{place}. Left out: {report['excused']:,} of {report['inputs']:,}"
+
+
 def error_table(promises: list[Json]) -> str:
     lines = [
         "| Function | Bound | Worst | At | XLA's worst | ns | XLA's ns |",
@@ -112,7 +119,7 @@ def error_table(promises: list[Json]) -> str:
             promise["function"],
             str(promise["bound"]) + (" ‡" if promise["exception"] else ""),
             error_text(own),
-            own["worst_input"] if own["worst_error"] else "",
+            place_text(own),
             error_text(promise["xla_error"]),
             f"{own_ns:.2f}",
             f"{xla_ns:.2f}",

@@ -30,9 +30,10 @@ constexpr int kFusedDepth = 128;
 constexpr int kSharedLoopCost = 160;
 /// A loop body is unrolled until it has about this many instructions.
 constexpr int kUnrolledBody = 24;
-/// A costly loop with this much work is worth twice the code, or four times.
+/// A costly loop with this much work is worth twice the code, or four times if its body is short.
 constexpr double kTwoChainWork = 2'000;
 constexpr double kFourChainWork = 16'000;
+constexpr double kFourChainBody = 48;
 /// Loads with a lane stride up to this are one wide load and a shuffle.
 constexpr int64_t kShuffledStride = 4;
 

@@ -11,14 +11,10 @@ Complex scaled(const Complex& z, Value factor) {
   return {z.re * factor, z.im * factor};
 }
 
-// ab + cd with one large rounding error, after Kahan. A zero has the sign that the plain sum gives.
+// ab + cd with one large rounding error. A zero has the sign that the plain sum gives.
 Value sum_of_products(Value a, Value b, Value c, Value d) {
-  if (!has_fma(a)) {  // A residual would round twice, as nothing need cancel in it.
-    const Pair sum = exact_product(a, b) + exact_product(c, d);
-    return select(equal(sum.low, 0.0), sum.high, sum.rounded());
-  }
-  const Value second = c * d;
-  return residual(a, b, second) - residual(-c, d, second);
+  const Pair sum = exact_product(a, b) + exact_product(c, d);
+  return select(equal(sum.low, 0.0), sum.high, sum.rounded());
 }
 
 // For operands whose squares are safe in f64, as those of all f32 numbers are.

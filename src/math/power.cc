@@ -141,7 +141,8 @@ Value cbrt(Value x) {
   const Pair square = exact_product(root, root);
   const Value excess = multiply_add(square.low, root, residual(square.high, root, -a));
   root = root - excess / (3.0 * square.high);
-  return select(is_finite(x) & not_equal(x, 0.0), copy_sign(root / scale, x), x);
+  // Where subnormal numbers are flushed, they count as zeros and the sum makes them so.
+  return select(is_finite(x) & not_equal(x, 0.0), copy_sign(root / scale, x), x + x);
 }
 
 Value hypot(Value x, Value y) {

@@ -101,6 +101,13 @@ TEST(ComplexDivide, KeepsItsBoundWithoutFmaWhereRoundingsAddUp) {
   EXPECT_LE(std::abs(number_at(quotient, 0) - dividend / divisor), 4 * 0x1p-53);
 }
 
+TEST(Flushing, GivesZeroForTheCubeRootOfASubnormalNumber) {
+  const Report report = measure([](const Expr& x) { return cbrt(x); }, ElementType::F32,
+                                Reference::in_double([](double x) { return std::cbrt(x); }),
+                                {.compile = {.flush_subnormals = true}, .samples = 1000});
+  EXPECT_EQ(report.mismatches, 0);
+}
+
 TEST(Flushing, KeepsRemaindersByTinyDivisorsExact) {
   const Report report = measure(
       [](const Expr& x, const Expr& y) { return x % y; }, ElementType::F64,

@@ -56,9 +56,15 @@ void compute_points(const Job& job, std::span<const Point> points) {
 
 /// A long chain of dependent instructions leaves the arithmetic units idle. Twice the lanes are
 /// two chains, interleaved.
-int interleaved_chains(const Stage& stage) {
+int interleaved_chains(const Job& job, int lanes) {
+  const Stage& stage = job.stage;
   if (stage.cost < tuning::kCostlyOp || stage.work < tuning::kTwoChainWork) return 1;
-  return stage.work < tuning::kFourChainWork ? 2 : 4;
+  if (stage.work < tuning::kFourChainWork || job.box.dims.back() < lanes) return 2;
+  // Four copies of a long body would overflow the registers.
+  Point point = job.box.start;
+  point.back() = point.back() + Index::lane_numbers(lanes);
+  const double body = job.builder().cost_of([&] { compute_points(job, {&point, 1}); });
+  return body <= tuning::kFourChainBody ? 4 : 2;
 }
 
 }  // namespace
@@ -74,7 +80,8 @@ void emit_map(const Job& job) {
   }
   constexpr int kMostPoints = 4;
   const int points = std::clamp(tuning::kUnrolledBody / (job.stage.cost + 2), 1, kMostPoints);
-  const int lanes = lanes_for(builder, job.stage.lane_bytes) * interleaved_chains(job.stage);
+  int lanes = lanes_for(builder, job.stage.lane_bytes);
+  lanes *= interleaved_chains(job, lanes);
   for (const Box& piece : cut_at_borders(job.node(), job.box)) {
     const std::vector<Schedule> schedules = candidate_schedules(piece.dims, lanes, points);
     emit_cheapest(builder, schedules.size(), [&](size_t way) {
