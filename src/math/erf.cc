@@ -55,8 +55,7 @@ Value erf(Value x) {
   constexpr double kBorder = 0.875;
   const Value a = min(is_f32(x) ? 4.0 : 6.0, abs(x));
   const Value near_zero = multiply_add(a, polynomial(a * a, kErf), a);
-  const Value root =
-      is_f32(x) ? polynomial(a - kBorder, kErfcRoot) : horner(a - kBorder, kErfcRoot.f64);
+  const Value root = horner(a - kBorder, kErfcRoot(x));
   return copy_sign(select(a < kBorder, near_zero, multiply_add(-root, root, 1.0)), x);
 }
 
