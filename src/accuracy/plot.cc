@@ -5,6 +5,7 @@
 
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/utf8.h"
 #include "tenfold/accuracy.h"
 
 namespace tenfold::accuracy {
@@ -20,22 +21,6 @@ constexpr int kLabelWidth = 44;
 constexpr int kErrorTicks = 4;
 constexpr std::string_view kPassColour = "#2563a8";
 constexpr std::string_view kFailColour = "#c62828";
-
-/// The length of the UTF-8 character that starts `bytes`, or 0 if XML allows no such character.
-size_t character_length(std::string_view bytes) {
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  if (lead < 0x80) return lead < ' ' ? 0 : 1;
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (lead < 0xC2 || lead > 0xF4 || length > bytes.size()) return 0;
-  uint32_t code = lead & (0x7F >> length);
-  for (const char next : bytes.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3F);
-  }
-  if (length == 4) return code >= 0x10000 && code <= 0x10FFFF ? 4 : 0;
-  if (length == 3 && (code < 0x800 || (code >= 0xD800 && code < 0xE000) || code > 0xFFFD)) return 0;
-  return length;
-}
 
 std::string escaped(std::string_view plain) {
   std::string result;

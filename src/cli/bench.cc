@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "commands.h"
 #include "console.h"
 #include "inputs.h"
+#include "profile_text.h"
 #include "support/fail.h"
 #include "tenfold/text.h"
 
@@ -19,6 +21,7 @@ struct Measurements {
   std::vector<double> run_seconds;  ///< Sorted.
   int64_t workspace_bytes = 0;
   int threads = 0;
+  std::optional<Profile> profile;
 
   double best() const { return run_seconds.front(); }
   double median() const { return run_seconds[run_seconds.size() / 2]; }
@@ -28,33 +31,45 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-std::vector<double> time_runs(const Executable& executable, const std::vector<Literal>& inputs,
-                              double budget) {
-  std::vector<const void*> arguments;
-  arguments.reserve(inputs.size());
-  for (const Literal& input : inputs) arguments.push_back(input.bytes());
-  std::vector<Literal> outputs;
-  std::vector<void*> results;
-  for (const Shape& shape : executable.program().result_shape.leaves()) {
-    results.push_back(outputs.emplace_back(shape).mutable_bytes());
+/// The arguments and results that every run uses.
+class Buffers {
+ public:
+  Buffers(const Program& program, std::vector<Literal> inputs) : inputs_(std::move(inputs)) {
+    for (const Literal& input : inputs_) arguments_.push_back(input.bytes());
+    for (const Shape& shape : program.result_shape.leaves()) {
+      results_.push_back(outputs_.emplace_back(shape).mutable_bytes());
+    }
   }
 
-  executable.run(arguments, results);  // maps the buffers' pages and starts the threads
+  void run(const Executable& executable) const { executable.run(arguments_, results_); }
+
+ private:
+  std::vector<Literal> inputs_;
+  std::vector<Literal> outputs_;
+  std::vector<const void*> arguments_;
+  std::vector<void*> results_;
+};
+
+std::vector<double> time_runs(const Executable& executable, const Buffers& buffers, double budget) {
   std::vector<double> times;
   const Clock::time_point begin = Clock::now();
   do {
     const Clock::time_point start = Clock::now();
-    executable.run(arguments, results);
+    buffers.run(executable);
     times.push_back(seconds_since(start));
   } while (times.size() < kMaxRuns && seconds_since(begin) < budget);
   std::sort(times.begin(), times.end());
   return times;
 }
 
-std::string duration_text(double seconds) {
-  if (seconds >= 1) return text("{:.2f} s", seconds);
-  if (seconds >= 1e-3) return text("{:.2f} ms", seconds * 1e3);
-  return text("{:.2f} us", seconds * 1e6);
+Profile measure_profile(const Program& program, const Request& request, const Buffers& buffers) {
+  Profile measured;
+  measured.kernels = profile(
+      program, request.options, [&](const Executable& counting) { buffers.run(counting); },
+      [&](const Executable& sampled) {
+        measured.run_seconds = time_runs(sampled, buffers, request.seconds).front();
+      });
+  return measured;
 }
 
 std::string as_table(const Measurements& measured) {
@@ -62,34 +77,38 @@ std::string as_table(const Measurements& measured) {
       "compile    {}\n"
       "run        {} (best of {}; median {})\n"
       "workspace  {} bytes\n"
-      "threads    {}\n",
+      "threads    {}\n{}",
       duration_text(measured.compile_seconds), duration_text(measured.best()),
       measured.run_seconds.size(), duration_text(measured.median()), measured.workspace_bytes,
-      measured.threads);
+      measured.threads, measured.profile ? profile_table(*measured.profile) : "");
 }
 
 std::string as_json(const Measurements& measured) {
   return text(R"({{"compile_seconds": {}, "run_seconds": {}, "median_run_seconds": {}, )"
-              R"("workspace_bytes": {}, "threads": {}}})"
+              R"("workspace_bytes": {}, "threads": {}{}}})"
               "\n",
               measured.compile_seconds, measured.best(), measured.median(),
-              measured.workspace_bytes, measured.threads);
+              measured.workspace_bytes, measured.threads,
+              measured.profile ? R"(, "profile": )" + profile_json(*measured.profile) : "");
 }
 
 }  // namespace
 
 void bench_command(const Request& request) {
   const Program program = read_program(request.program);
-  const std::vector<Literal> inputs =
+  std::vector<Literal> inputs =
       request.inputs ? read_inputs(program, request.inputs) : seeded_inputs(program);
 
   Measurements measured;
   const Clock::time_point start = Clock::now();
   const Executable executable = compile(program, request.options);
   measured.compile_seconds = seconds_since(start);
-  measured.run_seconds = time_runs(executable, inputs, request.seconds);
+  const Buffers buffers(program, std::move(inputs));
+  buffers.run(executable);  // maps the buffers' pages and starts the threads
+  measured.run_seconds = time_runs(executable, buffers, request.seconds);
   measured.workspace_bytes = executable.workspace_bytes();
   measured.threads = executable.threads();
+  if (request.profile) measured.profile = measure_profile(program, request, buffers);
   print(request.json ? as_json(measured) : as_table(measured));
 }
 

@@ -54,6 +54,7 @@ void add_bench(CLI::App& app, Request& request) {
   add_program(bench, request);
   add_file(bench, "--inputs", request.inputs, "The arguments, as .npz or .npy (default: seeded)");
   bench.add_flag("--json", request.json, "Print the measurements as JSON");
+  bench.add_flag("--profile", request.profile, "Also show the time and source of each kernel");
   bench.add_option("--seconds", request.seconds, "How long to repeat the run (default: 0.5)")
       ->check(CLI::Range(0.0, kMaxSeconds))
       ->option_text("S");

@@ -42,6 +42,7 @@ struct Request {
   CompileOptions options;
   bool interpret = false;
   bool json = false;
+  bool profile = false;
   double seconds = 0.5;
   std::string stage = "hlo";
   AccuracyRequest accuracy;

@@ -1,3 +1,4 @@
+#include "driver/profile.h"
 #include "driver/stages.h"
 #include "driver/state.h"
 #include "lower/lower.h"
@@ -19,6 +20,11 @@ FunctionPtr run_passes(const Program& program, const CompileOptions& options,
 }  // namespace
 
 Executable compile(const Program& program, const CompileOptions& options) {
+  return compile_with_probes(program, options, nullptr);
+}
+
+Executable compile_with_probes(const Program& program, const CompileOptions& options,
+                               lower::Probes* probes) {
   const runtime::FloatMode float_mode;  // Constants are folded on this thread.
   auto state = std::make_shared<Executable::State>(program, options);
   const backend::Machine machine = backend::find_machine(options.cpu);
@@ -29,7 +35,7 @@ Executable compile(const Program& program, const CompileOptions& options) {
 
   const FunctionPtr entry = run_passes(program, options, machine);
   const lower::Lowered lowered =
-      lower::lower(*entry, machine.target, state->threads, state->aliases);
+      lower::lower(*entry, machine.target, state->threads, state->aliases, probes);
   for (const Node* node : lowered.host_calls) state->add_host_call(*node, options.custom_calls);
   if (!lowered.host_calls.empty()) state->functions = {entry};
   state->workspace_bytes = lowered.workspace_bytes;

@@ -9,6 +9,8 @@
 
 namespace tenfold::lower {
 
+struct Probes;
+
 /// What generated code can use where it stands.
 struct Context {
   kernel::Builder& builder;
@@ -19,6 +21,8 @@ struct Context {
     Arena& arena;
     kernel::Value runtime;
     int threads;
+    /// Null unless the code is for a profile.
+    Probes* probes = nullptr;
     /// The custom-call nodes, by the numbers that the code passes to the runtime.
     std::vector<const Node*> calls;
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lower/frame.h"
+#include "lower/probes.h"
 #include "support/numbers.h"
 
 namespace tenfold::lower {
@@ -66,7 +67,9 @@ std::vector<Storage> lower_function(const Context& context, const Function& func
                   Storage::of_constant(context.builder, node->attributes.literal(Attr::Value)));
   }
 
+  Prober prober(context);
   for (const Group& group : groups) {
+    prober.before(group);
     const Stage& first = *group.members[0].stage;
     switch (first.kind) {
       case StageKind::Control: emit_control(frame, first); break;
@@ -79,6 +82,7 @@ std::vector<Storage> lower_function(const Context& context, const Function& func
   std::vector<Storage> results;
   for (Value result : function.results) results.push_back(bindings.at(result));
   for (Value result : function.results) bindings.unbind(result);
+  prober.before_delivery(function, results, destinations);
   deliver(context, function, results, destinations);
   return results;
 }

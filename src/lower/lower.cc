@@ -7,14 +7,14 @@
 namespace tenfold::lower {
 
 Lowered lower(const Function& entry, const kernel::Target& target, int threads,
-              std::span<const Alias> aliases) {
+              std::span<const Alias> aliases, Probes* probes) {
   using kernel::Scalar;
   constexpr int64_t kPointerBytes = 8;
   const std::array<kernel::Type, 4> signature = {Scalar::ConstPointer, Scalar::ConstPointer,
                                                  Scalar::Pointer, Scalar::ConstPointer};
   kernel::Builder builder(target, "entry", signature);
   Arena arena(builder.parameter(2));
-  Context::Host host{arena, builder.parameter(3), threads};
+  Context::Host host{arena, builder.parameter(3), threads, probes};
 
   std::vector<Storage> arguments;
   for (Value parameter : entry.parameters) {

@@ -7,6 +7,8 @@
 
 namespace tenfold::lower {
 
+struct Probes;
+
 struct Lowered {
   /// Its entry is `status(arguments, results, workspace, runtime)`.
   kernel::Module module;
@@ -20,6 +22,6 @@ struct Lowered {
 /// Takes a function in the core form that the passes leave. `threads` decides only how much
 /// scratch memory is set aside.
 Lowered lower(const Function& entry, const kernel::Target& target, int threads,
-              std::span<const Alias> aliases = {});
+              std::span<const Alias> aliases = {}, Probes* probes = nullptr);
 
 }  // namespace tenfold::lower

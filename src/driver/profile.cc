@@ -1,0 +1,30 @@
+#include "driver/profile.h"
+
+#include <algorithm>
+
+#include "lower/probes.h"
+#include "runtime/sampler.h"
+
+namespace tenfold {
+
+std::vector<KernelProfile> profile(const Program& program, const CompileOptions& options,
+                                   FunctionRef<void(const Executable&)> run_once,
+                                   FunctionRef<void(const Executable&)> run_often) {
+  lower::Probes counted(lower::Probes::Mode::Count);
+  run_once(compile_with_probes(program, options, &counted));
+
+  lower::Probes marked(lower::Probes::Mode::Mark);
+  const Executable executable = compile_with_probes(program, options, &marked);
+  const std::vector<int64_t> samples =
+      runtime::sample(marked.running, marked.kernels.size(), [&] { run_often(executable); });
+
+  std::vector<KernelProfile> kernels;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const auto& [location, op, shape, is_tiny, calls] = counted.kernels.at(i);
+    if (calls > 0) kernels.push_back({location, op, shape, is_tiny, calls, samples[i]});
+  }
+  std::ranges::stable_sort(kernels, std::greater(), &KernelProfile::samples);
+  return kernels;
+}
+
+}  // namespace tenfold
