@@ -157,8 +157,7 @@ class FunctionTranslator {
       case Opcode::Table: return table(instruction, x);
       case Opcode::Seal: return x[0];
       case Opcode::Load: return load(instruction.type, x[0]);
-      case Opcode::Store:
-        return store(instruction.operands[1]->type, x[0], x[1], instruction.immediate != 0);
+      case Opcode::Store: return store(instruction.operands[1]->type, x[0], x[1]);
       case Opcode::CopyBytes: return b_.CreateMemCpy(x[0], {}, x[1], {}, x[2]);
       case Opcode::Prefetch: return prefetch(x[0]);
       case Opcode::Local: return allocate_bytes(instruction.immediate);
@@ -199,10 +198,9 @@ class FunctionTranslator {
     return b_.CreateAlignedLoad(type_of(type), pointer, llvm::Align(type.bytes()));
   }
 
-  llvm::Value* store(kernel::Type type, llvm::Value* pointer, llvm::Value* value,
-                     bool is_volatile = false) {
+  llvm::Value* store(kernel::Type type, llvm::Value* pointer, llvm::Value* value) {
     if (type.scalar == Scalar::Bool) value = b_.CreateZExt(value, type_of(type.with(Scalar::U8)));
-    return b_.CreateAlignedStore(value, pointer, llvm::Align(type.bytes()), is_volatile);
+    return b_.CreateAlignedStore(value, pointer, llvm::Align(type.bytes()));
   }
 
   llvm::Value* prefetch(llvm::Value* pointer) {

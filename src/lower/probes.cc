@@ -17,12 +17,6 @@ kernel::Value pointer_to(kernel::Builder& builder, void* address) {
   return load(Scalar::Pointer, builder.copy_of_data(std::as_bytes(std::span(&address, 1))));
 }
 
-/// Kept even if another follows at once.
-void store_volatile(kernel::Value pointer, kernel::Value value) {
-  pointer.builder().add(
-      {kernel::Opcode::Store, Scalar::Void, {pointer.instruction(), value.instruction()}, 1});
-}
-
 /// The root of a map or an update may be a mere copy, so those go by the costliest node in them.
 const Node& main_node(const Stage& stage) {
   if (stage.kind != StageKind::Map && stage.kind != StageKind::Update) return stage.node();
@@ -98,7 +92,10 @@ void Prober::start_kernel() {
   const int64_t number = std::ssize(probes_->kernels);
   Probes::Kernel& started = probes_->kernels.emplace_back();
   if (probes_->mode == Probes::Mode::Mark) {
-    store_volatile(pointer_to(builder_, &probes_->running), builder_.constant(Scalar::S32, number));
+    // The branch keeps the back end from moving code across the mark, or merging it with the next.
+    const kernel::Value slot = pointer_to(builder_, &probes_->running);
+    const kernel::Value mark = builder_.constant(Scalar::S32, number);
+    builder_.if_then(not_equal(load(Scalar::S32, slot), mark), [&] { store(slot, mark); });
   } else {
     const kernel::Value calls = pointer_to(builder_, &started.calls);
     store(calls, load(Scalar::S64, calls) + 1);
