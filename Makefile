@@ -31,11 +31,13 @@ test-newest-jax: configure
 	@$(NEW_VENV)/bin/python -c 'import jax; print("JAX", jax.__version__)'
 	$(WITH_BUILD) TENFOLD_ANY_JAX=1 $(NEW_VENV)/bin/python -m pytest tests/jax
 
-# Checks and times the benchmark programs beside XLA. ONLY names programs or groups.
+# Checks and times the benchmark programs beside XLA. ONLY names programs or groups, SUITE another
+# script in bench/, and RECORD=1 writes the figures to docs/performance.md.
+SUITE ?= workloads
 bench: configure
 	@tools/setup python
-	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt
-	$(WITH_BUILD) $(PYTHON) bench/workloads.py $(ONLY)
+	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt handwritten
+	$(WITH_BUILD) $(PYTHON) bench/$(SUITE).py $(ONLY) $(if $(filter 1,$(RECORD)),--record)
 
 # Measures every math function, f32 on all inputs, and rewrites the tables of docs/accuracy.md.
 # An interrupted run resumes. A new build starts again.

@@ -10,9 +10,10 @@ import jax
 import numpy as np
 
 import workloads  # noqa: F401 (importing registers them)
-from harness import Result, Workload, agree, choose, export, fastest, prepare, report, warm_up
+from figures import Result
+from harness import Workload, agree, choose, export, fastest, prepare_best, report, warm_up
 
-ROUNDS = 2
+ROUNDS = 3
 ROUND_S = 0.2
 
 
@@ -33,7 +34,7 @@ def measure(item: Workload, tenfold: Path, folder: Path) -> Result:
 
     peer_runs, timings = [], []
     with jax.enable_x64(item.x64):
-        call_xla, peer_compile_s = prepare(item.make(np.random.default_rng(0)), "cpu")
+        call_xla, peer_compile_s = prepare_best(item.make(np.random.default_rng(0)), "cpu")
         for _ in range(ROUNDS):  # taking turns, so that both meet the same machine load
             peer_runs.append(fastest(call_xla, ROUND_S))
             output = run_tenfold(tenfold, "bench", folder, "--json", "--seconds", str(ROUND_S))
@@ -44,7 +45,7 @@ def measure(item: Workload, tenfold: Path, folder: Path) -> Result:
         peer_run_s=min(peer_runs),
         run_s=min(timing["run_seconds"] for timing in timings),
         peer_compile_s=peer_compile_s,
-        compile_s=timings[0]["compile_seconds"],
+        compile_s=min(timing["compile_seconds"] for timing in timings),
         agrees=agree(ours, theirs, item.tolerance),
     )
 

@@ -5,6 +5,9 @@ import ctypes
 import json
 import math
 import os
+import platform
+import re
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -13,6 +16,13 @@ from typing import Any
 
 import jax
 import numpy as np
+
+from figures import Result, chart, means, tables
+
+DOCUMENT = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
+COMPILES = 3
+RUN_ROUNDS = 4
+ROUND_S = 0.1
 
 Program = tuple[Callable[..., Any], tuple[Any, ...]]
 Maker = Callable[[np.random.Generator], Program]
@@ -25,17 +35,6 @@ class Workload:
     make: Maker
     x64: bool
     tolerance: float  # of the largest difference, relative to the largest value
-
-
-@dataclass(frozen=True)
-class Result:
-    name: str
-    group: str
-    peer_run_s: float
-    run_s: float
-    peer_compile_s: float
-    compile_s: float
-    agrees: bool
 
 
 WORKLOADS: list[Workload] = []
@@ -52,7 +51,8 @@ def workload(group: str, x64: bool = False, tolerance: float = 1e-4) -> Callable
 def prepare(program: Program, backend: str) -> tuple[Callable[[], Any], float]:
     """Returns a call of the compiled program, and the seconds that compiling took.
 
-    Work put off until the first call counts as compiling.
+    Work put off until the first call counts as compiling. The function is wrapped in a new one
+    each time, so that none of JAX's caches knows it.
     """
     function, arguments = program
     arguments = jax.device_put(arguments, jax.devices(backend)[0])
@@ -66,6 +66,11 @@ def prepare(program: Program, backend: str) -> tuple[Callable[[], Any], float]:
 
     first, later = fastest(call, 0), fastest(call, 0)
     return call, seconds + max(0, first - later)
+
+
+def prepare_best(program: Program, backend: str) -> tuple[Callable[[], Any], float]:
+    """Like `prepare`, with the fastest of several compiles."""
+    return min((prepare(program, backend) for _ in range(COMPILES)), key=lambda made: made[1])
 
 
 def fastest(call: Callable[[], Any], budget_s: float) -> float:
@@ -97,15 +102,53 @@ def agree(ours: Any, theirs: Any, tolerance: float) -> bool:
     return True
 
 
+class Buffer(ctypes.Structure):
+    _fields_ = [("data", ctypes.c_void_p), ("bytes", ctypes.c_size_t)]
+
+
+def prepare_handwritten(name: str, arguments: Any, expected: Any) -> Callable[[], Any] | None:
+    """A call of the function of that name in handwritten.cc, if there is one and it is built."""
+    try:
+        function = native_library("handwritten")[name]
+    except (AttributeError, KeyError, OSError):
+        return None
+    function.restype = ctypes.c_bool
+    inputs = [np.ascontiguousarray(leaf) for leaf in jax.tree.leaves(arguments)]
+    arrays = inputs + [np.zeros(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(expected)]
+    buffers = (Buffer * len(arrays))(*(Buffer(a.ctypes.data, a.nbytes) for a in arrays))
+
+    def call() -> Any:
+        if not function(buffers):
+            raise ValueError(f"{name} in handwritten.cc is for other shapes than the workload's")
+        return arrays[len(inputs) :]
+
+    return call
+
+
 def measure(item: Workload, backend: str, peer: str) -> Result:
     with jax.enable_x64(item.x64):
         program = item.make(np.random.default_rng(0))
-        theirs, peer_compile_s = prepare(program, peer)
-        ours, compile_s = prepare(program, backend)
-        agrees = agree(ours(), theirs(), item.tolerance)
-        rounds = [(fastest(theirs, 0.1), fastest(ours, 0.1)) for _ in range(4)]
-    peer_run_s, run_s = map(min, zip(*rounds))
-    return Result(item.name, item.group, peer_run_s, run_s, peer_compile_s, compile_s, agrees)
+        theirs, peer_compile_s = prepare_best(program, peer)
+        ours, compile_s = prepare_best(program, backend)
+        expected = theirs()
+        calls = [theirs, ours]
+        if handwritten := prepare_handwritten(item.name, program[1], expected):
+            if not agree(handwritten(), expected, item.tolerance):
+                raise ValueError(f"{item.name} in handwritten.cc disagrees with the peer")
+            calls.append(handwritten)
+        agrees = agree(ours(), expected, item.tolerance)
+        rounds = [[fastest(call, ROUND_S) for call in calls] for _ in range(RUN_ROUNDS)]
+    best = [min(times) for times in zip(*rounds)]
+    return Result(
+        item.name,
+        item.group,
+        peer_run_s=best[0],
+        run_s=best[1],
+        peer_compile_s=peer_compile_s,
+        compile_s=compile_s,
+        agrees=agrees,
+        handwritten_run_s=best[2] if handwritten else None,
+    )
 
 
 def export(item: Workload, folder: Path) -> None:
@@ -136,9 +179,25 @@ def replace_tables(document: Path, tables: dict[str, str]) -> None:
         opening = f"<!-- {name} -->\n"
         start = text.index(opening) + len(opening)
         text = f"{text[:start]}{table}\n{text[text.index('<!-- end -->', start) :]}"
-    unfinished = document.with_suffix(".part")
+    write_whole(document, text)
+
+
+def write_whole(path: Path, text: str) -> None:
+    unfinished = path.with_suffix(".part")
     unfinished.write_text(text)
-    unfinished.replace(document)
+    unfinished.replace(path)
+
+
+def machine_text() -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    cpu = model[1] if model else platform.machine()
+    return f"{cpu}, {len(os.sched_getaffinity(0))} cores, JAX {jax.__version__}"
+
+
+def record(results: list[Result], table_name: str, chart_name: str | None) -> None:
+    replace_tables(DOCUMENT, {table_name: f"Measured on {machine_text()}.\n\n{tables(results)}"})
+    if chart_name:
+        write_whole(DOCUMENT.with_name(chart_name), chart(results))
 
 
 def geomean(values: list[float]) -> float:
@@ -159,22 +218,23 @@ def warm_up(backend: str) -> None:
 
 
 def print_row(r: Result) -> None:
-    runs = f"{r.peer_run_s * 1e3:10.3f}{r.run_s * 1e3:10.3f}{r.peer_run_s / r.run_s:9.2f}x"
-    compiles = f"{r.peer_compile_s * 1e3:14.0f}{r.compile_s * 1e3:9.0f}"
-    print(f"{r.name:22}{runs}{compiles}{'' if r.agrees else '  WRONG'}", flush=True)
-
-
-def print_means(title: str, rows: list[Result]) -> None:
-    runs = [r.peer_run_s / r.run_s for r in rows]
-    compiles = geomean([r.peer_compile_s / r.compile_s for r in rows])
-    print(f"{title}: runs {geomean(runs):.2f}x (worst {min(runs):.2f}x), compiles {compiles:.2f}x")
+    row = f"{r.name:22}{r.peer_run_s * 1e3:10.3f}{r.run_s * 1e3:10.3f}{r.run_speed_up:9.2f}x"
+    row += f"{r.peer_compile_s * 1e3:14.0f}{r.compile_s * 1e3:9.0f}{r.compile_speed_up:9.1f}x"
+    if r.handwritten_run_s:
+        row += f"{r.handwritten_run_s * 1e3:9.3f}{r.handwritten_run_s / r.run_s:9.2f}x"
+    print(row if r.agrees else f"{row}  WRONG", flush=True)
 
 
 def report(
-    chosen: list[Workload], measure_one: Callable[[Workload], Result | None], path: Path | None
+    chosen: list[Workload],
+    measure_one: Callable[[Workload], Result | None],
+    path: Path | None,
+    on_success: Callable[[list[Result]], None] | None = None,
 ) -> int:
     """Measures and prints each workload, where None is a failure, and returns the exit status."""
-    print(f"{'':22}{'peer ms':>10}{'ms':>10}{'speed-up':>10}{'peer compile':>14}{'compile':>9}")
+    runs = f"{'peer ms':>10}{'ms':>10}{'speed-up':>10}"
+    compiles = f"{'peer compile':>14}{'compile':>9}{'speed-up':>10}"
+    print(f"{'':22}{runs}{compiles}{'C++ ms':>9}{'over C++':>10}")
     results = []
     for item in chosen:
         if result := measure_one(item):
@@ -182,26 +242,35 @@ def report(
             print_row(result)
         else:
             print(f"{item.name:22}  FAILED", flush=True)
-    groups = dict.fromkeys(r.group for r in results)
-    for group in groups:
-        print_means(group, [r for r in results if r.group == group])
-    if len(groups) > 1:
-        print_means("all", results)
+    for group, run, worst_run, compiling in means(results):
+        print(f"{group}: runs {run:.2f}x (worst {worst_run:.2f}x), compiles {compiling:.2f}x")
     agreeing = sum(r.agrees for r in results)
     print(f"{agreeing} of {len(chosen)} agree with the peer")
     if path:
         path.write_text(json.dumps([asdict(r) for r in results], indent=1))
-    return 0 if agreeing == len(chosen) else 1
+    if agreeing < len(chosen):
+        return 1
+    if on_success:
+        on_success(results)
+    return 0
 
 
-def main() -> int:
+def main(chart_name: str | None = None) -> int:
+    """Runs the registered workloads. Their table in the document has the name of the script."""
+    script = Path(sys.argv[0]).stem
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="workloads or groups (default: all)")
     parser.add_argument("--backend", default="tenfold")
     parser.add_argument("--peer", default="cpu")
     parser.add_argument("--export", type=Path, help="write the programs there instead of timing")
     parser.add_argument("--json", type=Path, help="also write the results there")
+    parser.add_argument("--record", action="store_true", help=f"also update docs/{DOCUMENT.name}")
     options = parser.parse_args()
+    is_standard = (options.backend, options.peer) == ("tenfold", "cpu")
+    if options.record and (options.only or options.export or not is_standard):
+        parser.error("--record needs a run of all workloads on the default backends")
+    if options.record and f"<!-- {script} -->\n" not in DOCUMENT.read_text():
+        parser.error(f"--record needs a line <!-- {script} --> in {DOCUMENT}")
     chosen = choose(parser, options.only)
     if options.export:
         for item in chosen:
@@ -209,6 +278,12 @@ def main() -> int:
         return 0
 
     jax.config.update("jax_platforms", ",".join(dict.fromkeys([options.peer, options.backend])))
+    jax.config.update("jax_enable_compilation_cache", False)
     for backend in (options.peer, options.backend):
         warm_up(backend)
-    return report(chosen, lambda item: measure(item, options.backend, options.peer), options.json)
+    return report(
+        chosen,
+        lambda item: measure(item, options.backend, options.peer),
+        options.json,
+        (lambda results: record(results, script, chart_name)) if options.record else None,
+    )

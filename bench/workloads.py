@@ -361,4 +361,4 @@ def separable_conv_grad(rng: Generator) -> Program:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(chart_name="performance.svg"))
