@@ -34,10 +34,12 @@ test-newest-jax: configure
 # Checks and times the benchmark programs beside XLA. ONLY names programs or groups, SUITE another
 # script in bench/, and RECORD=1 writes the figures to docs/performance.md.
 SUITE ?= workloads
+RECORDING = $(if $(filter 1,$(RECORD)),--record)
 bench: configure
 	@tools/setup python
-	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt handwritten
-	$(WITH_BUILD) $(PYTHON) bench/$(SUITE).py $(ONLY) $(if $(filter 1,$(RECORD)),--record)
+	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt handwritten call_overheads
+	$(WITH_BUILD) $(PYTHON) bench/$(SUITE).py $(ONLY) $(RECORDING)
+	$(if $(filter workloads,$(SUITE)$(ONLY)),$(WITH_BUILD) $(PYTHON) bench/overheads.py $(RECORDING))
 
 # Measures every math function, f32 on all inputs, and rewrites the tables of docs/accuracy.md.
 # An interrupted run resumes. A new build starts again.

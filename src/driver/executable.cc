@@ -1,7 +1,9 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <exception>
+#include <memory_resource>
 
 #include "driver/arguments.h"
 #include "driver/state.h"
@@ -77,12 +79,19 @@ void check_buffers(std::span<Pointer const> buffers, const std::vector<Value>& v
   }
 }
 
-Literal allocate_result(Value result) {
+Literal allocate_result(const Program& program) {
   try {
-    return Literal(result.shape());
+    return Literal(program.result_shape);
   } catch (const Error& error) {
-    throw Error(error.code(), result.node->location, error.message());
+    const auto bytes = [](Value result) { return result.shape().byte_size(); };
+    const Value largest = std::ranges::max(program.entry->results, {}, bytes);
+    throw Error(error.code(), largest.node->location, error.message());
   }
+}
+
+void append_addresses(const Literal& literal, std::pmr::vector<void*>& addresses) {
+  if (!literal.shape().is_tuple()) addresses.push_back(const_cast<std::byte*>(literal.bytes()));
+  for (const Literal& element : literal.tuple_elements()) append_addresses(element, addresses);
 }
 
 }  // namespace
@@ -122,20 +131,25 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
 
 Literal Executable::run(std::span<const Literal> arguments) const {
   check_arguments(program(), arguments);
-  std::vector<const void*> inputs;
-  for (const Literal& leaf : leaves_of(arguments)) inputs.push_back(leaf.bytes());
-  std::vector<Literal> results;
-  std::vector<void*> outputs;
-  for (Value result : program().entry->results) {
-    outputs.push_back(results.emplace_back(allocate_result(result)).mutable_bytes());
-  }
+  const Function& entry = *program().entry;
+  // The lists of a call with up to some dozens of arrays stay off the heap.
+  std::byte room[512];
+  std::pmr::monotonic_buffer_resource arena(room, sizeof(room));
+  std::pmr::vector<void*> addresses(&arena);
+  addresses.reserve(entry.parameters.size() + entry.results.size());
+  for (const Literal& argument : arguments) append_addresses(argument, addresses);
+  Literal result = allocate_result(program());
+  append_addresses(result, addresses);
+
+  const std::span<void*> inputs = std::span(addresses).first(entry.parameters.size());
+  const std::span<void*> outputs = std::span(addresses).last(entry.results.size());
   for (const Alias& alias : state_->aliases) {
     std::memcpy(outputs[alias.result], inputs[alias.parameter],
-                results[alias.result].shape().byte_size());
+                entry.results[alias.result].shape().byte_size());
     inputs[alias.parameter] = outputs[alias.result];
   }
   run(inputs, outputs);
-  return Literal::from_leaves(program().result_shape, results);
+  return result;
 }
 
 }  // namespace tenfold

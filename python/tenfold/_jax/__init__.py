@@ -24,6 +24,7 @@ def _install() -> None:
     from tenfold import plugin_path
     from tenfold._jax import (
         callbacks,
+        contexts,
         dlpack,
         host,
         linalg,
@@ -35,7 +36,7 @@ def _install() -> None:
 
     host.connect(plugin_path())
     private.register_plugin(plugin_path())
-    for part in (targets, lowering, linalg, callbacks, dlpack, program_text):
+    for part in (targets, lowering, linalg, callbacks, dlpack, program_text, contexts):
         part.install()
 
 

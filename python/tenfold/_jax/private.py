@@ -67,6 +67,7 @@ _client = _module(
     "register_custom_type",
     "xla_platform_names",
 )
+_compiler = _module("jax._src.compiler", "backend_compile_and_load")
 _conditionals = _module("jax._src.lax.control_flow.conditionals", "cond_p", "platform_index_p")
 _core = _module("jax._src.core", "abstract_token", "is_constant_shape", "physical_aval")
 _dlpack = _module("jax._src.dlpack", "DLDeviceType", "_check_device", "_place_array")
@@ -78,6 +79,8 @@ _mlir = _module(
     "_platform_specific_lowerings",
     "_platforms_with_donation",
     "ir_attribute",
+    "lower_jaxpr_to_module",
+    "make_ir_context",
     "multi_broadcast_in_dim",
     "register_lowering",
 )
@@ -93,6 +96,7 @@ platform_index_p: Primitive = _conditionals.platform_index_p
 
 DLPACK_CPU = (_dlpack.DLDeviceType.kDLCPU, 0)
 EXECUTE_STAGE = _buffer_callback.ExecutionStage.EXECUTE
+REUSES_CONTEXTS = hasattr(_mlir, "_thread_local_context")
 TOKEN = _core.abstract_token
 
 initialize_lapack: Callable[[], None] = _linalg.initialize_lapack
@@ -138,6 +142,12 @@ def _is_cache_used(original: Callable[[Any], bool], backend: Any) -> bool:
 
 def wrap_executable_text(wrapper: Wrapper) -> None:
     _wrap(_stages.Executable, "as_text", wrapper)
+
+
+def wrap_module_stages(lower: Wrapper, make_context: Wrapper, compile_module: Wrapper) -> None:
+    _wrap(_mlir, "lower_jaxpr_to_module", lower)
+    _wrap(_mlir, "make_ir_context", make_context)
+    _wrap(_compiler, "backend_compile_and_load", compile_module)
 
 
 # Lowering rules.

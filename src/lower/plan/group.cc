@@ -6,6 +6,7 @@
 
 #include "ir/op_info.h"
 #include "lower/plan/order.h"
+#include "lower/plan/roots.h"
 #include "lower/plan/tile_size.h"
 #include "lower/tuning.h"
 #include "support/numbers.h"
@@ -157,7 +158,7 @@ std::vector<Predecessors> find_predecessors(const Function& function,
     for (const Group::Member& member : groups[i].members) {
       for (const Node* node : member.stage->nodes)
         group_by_node[node->id] = static_cast<int64_t>(i);
-      for (Value target : overwritten_operands(member.stage->node())) {
+      for (Value target : overwritten_arrays(member.stage->node())) {
         if (target.shape().element_count() > tuning::kTinyElements) {
           overwriters[{target.node->id, target.index}] = i;
         }

@@ -25,12 +25,15 @@ struct Demand {
   /// One reader would compute some element more than once.
   bool is_repeated = false;
   bool needs_storage = false;
+  /// Not every reader is a lookup that is copied out.
+  bool is_read_late = false;
   /// How many copies of the node's code the short reductions above it would make.
   int64_t copies = 1;
   int depth = 0;
 
   void merge(const Demand& other) {
     is_repeated = is_repeated || other.is_repeated;
+    is_read_late = is_read_late || other.is_read_late;
     is_shared = is_shared || other.is_shared || (reader != 0 && reader != other.reader);
     reader = other.reader;
     copies = std::max(copies, other.copies);
@@ -43,6 +46,10 @@ bool is_free(const Node& node) {
   const bool widens = node.op == Op::Convert &&
                       byte_width(node.shape().type()) > byte_width(node.operands[0].type());
   return has_trait(node.op, kView) || node.op == Op::Iota || node.op == Op::DynamicSlice || widens;
+}
+
+bool is_lookup(const Node& node) {
+  return node.op == Op::DynamicSlice || node.op == Op::Gather;
 }
 
 class RootFinder {
@@ -58,7 +65,7 @@ class RootFinder {
     for (Value result : function_.results) demands_[result.node->id].needs_storage = true;
     for (const auto& node : function_.nodes) {
       recompute_costs_[node->id] = recompute_cost(*node);
-      for (Value operand : overwritten_operands(*node)) is_overwritten_[operand.node->id] = true;
+      for (Value array : overwritten_arrays(*node)) is_overwritten_[array.node->id] = true;
     }
     std::vector<bool> roots(function_.nodes.size());
     for (const auto& node : std::views::reverse(function_.nodes)) {
@@ -92,18 +99,26 @@ class RootFinder {
     return std::min(cost, kNeverRecomputed);
   }
 
+  /// A small part is copied out, rather than keep the whole array from being updated in place.
+  bool is_copied_out(const Node& node) const {
+    if (node.op != Op::Slice && !is_lookup(node)) return false;
+    Value array = node.operands[0];
+    if (2 * node.shape().element_count() > array.shape().element_count()) return false;
+    for (int depth = 0; depth < tuning::kFusedDepth; ++depth) {
+      if (is_overwritten_[array.node->id]) return true;
+      if (!is_lookup(node) || !has_trait(array.op(), kView)) break;
+      array = array.node->operands[0];
+    }
+    return false;
+  }
+
   bool is_root(const Node& node) const {
     const Demand& demand = demands_[node.id];
     if (!is_fusible(node) || demand.needs_storage || demand.depth > tuning::kFusedDepth)
       return true;
     // Their pieces get loops of their own.
     if (node.op == Op::Pad || node.op == Op::Concatenate) return true;
-    // A small part is copied out, rather than keep the whole array from being updated in place.
-    if ((node.op == Op::Slice || node.op == Op::DynamicSlice) &&
-        is_overwritten_[node.operands[0].node->id] &&
-        2 * node.shape().element_count() <= node.operands[0].shape().element_count()) {
-      return true;
-    }
+    if (is_copied_out(node) && (node.op != Op::Slice || demand.is_read_late)) return true;
     if (has_trait(node.op, kView) || node.op == Op::Iota) return false;
     if (is_tiny(target_, node)) return true;
     if (is_free(node)) return false;
@@ -115,6 +130,8 @@ class RootFinder {
   void pass_demand_on(const Node& node, bool root) {
     Demand own = root ? Demand{.reader = hash_combine(1, node.id + 2)} : demands_[node.id];
     ++own.depth;
+    if (root || !has_trait(node.op, kView))
+      own.is_read_late = !is_lookup(node) || !is_copied_out(node);
     if (node.op == Op::Reduce && is_fusible(node)) own.copies *= product(reduced_dims(node));
     const size_t overwritten = is_fusible(node) ? 0 : overwritten_operands(node).size();
     for (size_t i = 0; i < node.operands.size(); ++i) {
@@ -201,6 +218,24 @@ std::span<const Value> overwritten_operands(const Node& node) {
   const bool overwrites =
       node.op == Op::DynamicUpdateSlice || node.op == Op::Scatter || node.op == Op::While;
   return std::span(node.operands).first(overwrites ? node.shapes.size() : 0);
+}
+
+std::vector<Value> overwritten_arrays(const Node& node) {
+  const std::span<const Value> operands = overwritten_operands(node);
+  std::vector<Value> arrays(operands.begin(), operands.end());
+  if (node.op == Op::Conditional) {
+    std::unordered_set<int64_t> sizes;
+    for (const Shape& shape : node.shapes) {
+      if (shape.element_count() > tuning::kTinyElements) sizes.insert(shape.byte_size());
+    }
+    for (Value operand : node.operands) {
+      if (sizes.contains(operand.shape().byte_size())) arrays.push_back(operand);
+    }
+  }
+  for (size_t i = 0, count = arrays.size(); i < count; ++i) {
+    if (arrays[i].op() == Op::Reshape) arrays.push_back(arrays[i].node->operands[0]);
+  }
+  return arrays;
 }
 
 }  // namespace tenfold::lower

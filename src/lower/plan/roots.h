@@ -19,4 +19,8 @@ bool is_control(Op op);
 /// A rough count of the instructions for one element of a fused node.
 int cost_of(const Node& node);
 
+/// The values whose other readers had best run before the node: its overwritten operands, those
+/// that its branches may update, and what they share their memory with.
+std::vector<Value> overwritten_arrays(const Node& node);
+
 }  // namespace tenfold::lower

@@ -4,6 +4,7 @@
 
 #include "passes/arrays.h"
 #include "passes/rules.h"
+#include "passes/simplify/patches.h"
 #include "support/numbers.h"
 
 namespace tenfold::passes {
@@ -113,6 +114,8 @@ constexpr Rule kRules[] = {
     {"dynamic-slice-to-slice", Op::DynamicSlice, dynamic_slice_to_slice},
     {"dynamic-slice-of-broadcast", Op::DynamicSlice, dynamic_slice_of_broadcast},
     {"update-whole-array", Op::DynamicUpdateSlice, update_whole_array},
+    {"select-in-windows", Op::Select, select_in_windows},
+    {"accumulate-in-windows", Op::While, accumulate_in_windows},
 };
 
 }  // namespace
