@@ -22,9 +22,10 @@ std::vector<Rules> expansions(bool optimize) {
 // Views and elementwise ops shrink before they are folded. A loop's body learns its constants and
 // ranges before anything is hoisted from it.
 std::vector<Rules> simplifications() {
-  return {view_rules(),    slice_rules(),      elementwise_rules(), indexing_rules(),
-          folding_rules(), arithmetic_rules(), power_rules(),       contraction_rules(),
-          control_rules(), range_rules(),      hoisting_rules(),    loop_exit_rules()};
+  return {view_rules(),        slice_rules(),      elementwise_rules(), indexing_rules(),
+          folding_rules(),     arithmetic_rules(), padded_sum_rules(),  power_rules(),
+          contraction_rules(), control_rules(),    range_rules(),       hoisting_rules(),
+          loop_exit_rules()};
 }
 
 // Expanding and simplifying share a walk, which spares a copy of the graph.

@@ -210,6 +210,7 @@ Values Rewriter::append(std::unique_ptr<Node> node) {
   const Node& added = *node;
   Values results = GraphBuilder::insert(std::move(node));
   ranges_.record(added);
+  zero_signs_.record(added);
   return results;
 }
 

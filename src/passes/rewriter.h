@@ -13,6 +13,7 @@
 #include "passes/ranges.h"
 #include "passes/result_table.h"
 #include "passes/rule.h"
+#include "passes/zero_signs.h"
 #include "support/function_ref.h"
 
 // The rewrite engine. A pass copies a function into a Rewriter, which offers each node to the
@@ -97,6 +98,7 @@ class Rewriter final : public GraphBuilder {
   bool is_only_user(int index);
 
   Ranges& ranges() { return ranges_; }
+  const ZeroSigns& zero_signs() const { return zero_signs_; }
 
   /// Adds `amount` to the work that this pass has done at compile time, unless that would exceed
   /// `budget`.
@@ -120,6 +122,7 @@ class Rewriter final : public GraphBuilder {
   PassRun& run_;
   NodeSet distinct_;
   Ranges ranges_;
+  ZeroSigns zero_signs_;
   Walk* walk_ = nullptr;
   const Node* source_ = nullptr;  ///< What the current rule's node is a copy of.
   int depth_ = 0;

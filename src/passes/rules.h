@@ -25,6 +25,7 @@ Rules view_rules();
 Rules slice_rules();
 Rules elementwise_rules();
 Rules arithmetic_rules();
+Rules padded_sum_rules();
 Rules power_rules();
 Rules range_rules();
 Rules indexing_rules();
