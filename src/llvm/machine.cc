@@ -19,10 +19,13 @@ namespace tenfold::backend {
 namespace {
 
 /// The kernel builder has hoisted and merged already. LLVM would hoist constants too, until the
-/// registers overflow. These options are global, but this copy of LLVM is ours alone.
+/// registers overflow. Its strength reduction takes a third of the time of a product's code, and
+/// translate.cc does the part that matters. These options are global, but this copy of LLVM is ours
+/// alone.
 void switch_off_passes() {
-  for (const char* name : {"disable-machine-licm", "disable-postra-machine-licm",
-                           "disable-machine-cse", "disable-machine-sink", "disable-post-ra"}) {
+  for (const char* name :
+       {"disable-machine-licm", "disable-postra-machine-licm", "disable-machine-cse",
+        "disable-machine-sink", "disable-post-ra", "disable-lsr"}) {
     if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name)) {
       option->addOccurrence(0, name, "true");
     }

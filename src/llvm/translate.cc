@@ -5,6 +5,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include <ranges>
+
 #include "llvm/arithmetic.h"
 #include "support/fail.h"
 
@@ -146,7 +148,8 @@ class FunctionTranslator {
 
   void translate(const kernel::Block& block) {
     for (const Instruction* instruction : block) {
-      values_[instruction->id] = translate(*instruction, values_of(instruction->operands));
+      llvm::Value*& value = values_[instruction->id];
+      if (value == nullptr) value = translate(*instruction, values_of(instruction->operands));
     }
   }
 
@@ -229,23 +232,66 @@ class FunctionTranslator {
     loop_exits_.pop_back();
   }
 
+  /// The products of an innermost loop's counter, which become counters themselves.
+  static std::vector<const Instruction*> multiples_of_counter(const Instruction& loop) {
+    std::vector<const Instruction*> multiples;
+    for (const Instruction* instruction : loop.blocks[0]) {
+      if (instruction->opcode == Opcode::For) return {};
+      if (instruction->opcode == Opcode::Multiply && instruction->operands[0] == &loop &&
+          instruction->operands[1]->opcode == Opcode::Constant) {
+        multiples.push_back(instruction);
+      }
+    }
+    return multiples;
+  }
+
   void counted_loop(const Instruction& loop, llvm::Value* begin, llvm::Value* end) {
     llvm::BasicBlock* body = new_block("for");
     llvm::BasicBlock* exit = new_block("done");
     llvm::Value* is_empty = b_.CreateICmpSGE(begin, end);
     if (is_empty != b_.getFalse()) leave_if(is_empty, exit);
-    llvm::BasicBlock* before = b_.GetInsertBlock();
+
+    struct Counter {
+      int64_t scale;
+      llvm::PHINode* value;
+    };
+    std::vector<Counter> counters;
+    const auto add_counter = [&](const Instruction& stood_for, int64_t scale) {
+      llvm::PHINode* value = llvm::PHINode::Create(b_.getInt64Ty(), 2, "", body);
+      value->addIncoming(scaled(begin, scale), b_.GetInsertBlock());
+      values_[stood_for.id] = value;
+      counters.push_back({scale, value});
+    };
+    add_counter(loop, 1);
+    for (const Instruction* multiple : multiples_of_counter(loop)) {
+      add_counter(*multiple, multiple->operands[1]->immediate);
+    }
     b_.CreateBr(body);
 
     continue_in(body);
-    llvm::PHINode* counter = b_.CreatePHI(b_.getInt64Ty(), 2);
-    counter->addIncoming(begin, before);
-    values_[loop.id] = counter;
     loop_body(loop.blocks[0], exit);
-    llvm::Value* next = b_.CreateNSWAdd(counter, b_.getInt64(loop.immediate));
-    counter->addIncoming(next, b_.GetInsertBlock());
-    b_.CreateCondBr(b_.CreateICmpSLT(next, end), body, exit);
+    // A multiple can end the loop as well, if the count has no other use.
+    if (counters.size() > 1 && counters[0].value->use_empty() && is_small(counters[1].scale, end)) {
+      counters[0].value->eraseFromParent();
+      counters.erase(counters.begin());
+    }
+    llvm::Value* next = nullptr;
+    for (const auto& [scale, value] : std::views::reverse(counters)) {
+      next = b_.CreateAdd(value, b_.getInt64(static_cast<uint64_t>(loop.immediate) * scale));
+      value->addIncoming(next, b_.GetInsertBlock());
+    }
+    b_.CreateCondBr(b_.CreateICmpSLT(next, scaled(end, counters[0].scale)), body, exit);
     continue_in(exit);
+  }
+
+  /// Whether counting by `scale` reaches the end without overflow.
+  static bool is_small(int64_t scale, llvm::Value* end) {
+    const auto* known = llvm::dyn_cast<llvm::ConstantInt>(end);
+    return known != nullptr && scale > 0 && llvm::isInt<32>(scale) && known->getValue().isIntN(31);
+  }
+
+  llvm::Value* scaled(llvm::Value* count, int64_t scale) {
+    return scale == 1 ? count : b_.CreateMul(count, b_.getInt64(scale));
   }
 
   void endless_loop(const kernel::Block& block) {
