@@ -164,12 +164,13 @@ std::vector<Schedule> candidate_schedules(const Dims& dims, int lanes, int64_t p
   return schedules;
 }
 
-void emit_cheapest(Builder& builder, size_t count, FunctionRef<void(size_t)> emit) {
+void emit_cheapest(Builder& builder, size_t count, FunctionRef<void(size_t)> emit,
+                   double good_enough) {
   // The estimate knows nothing of caches, so a later way must be clearly cheaper.
   constexpr double kMargin = 0.85;
   size_t best = 0;
   double best_cost = std::numeric_limits<double>::infinity();
-  for (size_t way = 0; count > 1 && way < count; ++way) {
+  for (size_t way = 0; count > 1 && way < count && best_cost > good_enough; ++way) {
     const double cost = builder.cost_of([&] { emit(way); });
     if (cost < best_cost * kMargin) {
       best = way;
@@ -185,12 +186,14 @@ void fill(const Context& context, const Bindings& bindings, const Box& box, Stor
   constexpr int64_t kPoints = 4;
   const int lanes = lanes_for(builder, byte_width(real_type(target.type)));
   const std::vector<Schedule> schedules = candidate_schedules(box.dims, lanes, kPoints);
-  emit_cheapest(builder, schedules.size(), [&](size_t way) {
+  const auto emit = [&](size_t way) {
     for_each_block(builder, box, schedules[way], [&](std::span<const Point> points) {
       Evaluator evaluate(context, bindings);
       for (const Point& point : points) target.write(builder, point, element(evaluate, point));
     });
-  });
+  };
+  const double vectors = static_cast<double>(product(box.dims)) / lanes;
+  emit_cheapest(builder, schedules.size(), emit, tuning::kCopyCost * vectors);
 }
 
 }  // namespace tenfold::lower

@@ -45,7 +45,9 @@ std::vector<Schedule> candidate_schedules(const Dims& dims, int lanes, int64_t p
                                           bool across_rows = false);
 
 /// Generates the cheapest of `count` ways to do one thing, judged by generating each on trial.
-void emit_cheapest(kernel::Builder& builder, size_t count, FunctionRef<void(size_t)> emit);
+/// One that costs no more than `good_enough` ends the search.
+void emit_cheapest(kernel::Builder& builder, size_t count, FunctionRef<void(size_t)> emit,
+                   double good_enough = 0);
 
 /// How many lanes of this many bytes a vector has.
 inline int lanes_for(const kernel::Builder& builder, int lane_bytes) {

@@ -136,6 +136,10 @@ Storage Storage::of_constant(Builder& builder, const Literal& array) {
   return storage;
 }
 
+kernel::Value Storage::address(Builder& builder, const Point& point) const {
+  return address_of(builder, *this, flatten(point, strides) - origin);
+}
+
 Element Storage::read(Builder& builder, const Point& point) const {
   if (registers.size() == 1) return registers[0];
   const Index position = flatten(point, strides) - origin;

@@ -35,6 +35,9 @@ struct Storage {
 
   bool in_memory() const { return pointer.is_set(); }
 
+  /// Of an element in memory. The point has one lane.
+  kernel::Value address(kernel::Builder& builder, const Point& point) const;
+
   /// The result has one lane if the point is the same in every lane.
   Element read(kernel::Builder& builder, const Point& point) const;
   /// Registers take static points only.

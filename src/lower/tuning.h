@@ -34,6 +34,8 @@ constexpr int kUnrolledBody = 24;
 constexpr double kTwoChainWork = 2'000;
 constexpr double kFourChainWork = 16'000;
 constexpr double kFourChainBody = 48;
+/// A schedule that moves a vector for this much is too good to try others.
+constexpr double kCopyCost = 7;
 /// Loads with a lane stride up to this are one wide load and a shuffle.
 constexpr int64_t kShuffledStride = 4;
 
