@@ -36,7 +36,7 @@ test-newest-jax: configure
 SUITE ?= workloads
 RECORDING = $(if $(filter 1,$(RECORD)),--record)
 bench: configure
-	@tools/setup python
+	@tools/setup python bench
 	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt handwritten call_overheads
 	$(WITH_BUILD) $(PYTHON) bench/$(SUITE).py $(ONLY) $(RECORDING)
 	$(if $(filter workloads,$(SUITE)$(ONLY)),$(WITH_BUILD) $(PYTHON) bench/overheads.py $(RECORDING))

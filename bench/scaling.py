@@ -1,0 +1,130 @@
+"""Measures how compile time and memory grow with a program, beside XLA."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from harness import Program, agree, fastest, replace_tables, warm_up
+
+DOCUMENT = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
+EQUATIONS = (25, 100, 250)
+TRIES = 3
+
+
+@dataclass(frozen=True)
+class Measurement:
+    ops: int
+    compile_s: float
+    megabytes: float  # by which compiling raises the process's peak
+    run_s: float
+    gradient: list[float]
+
+
+def unrolled_model(equations: int) -> Program:
+    """The gradient of a reaction network that is written one scalar equation at a time."""
+    rng = np.random.default_rng(0)
+    partners = rng.integers(0, equations, (equations, 3)).tolist()
+
+    def change(y: Array, rates: Array) -> Array:
+        terms = []
+        for i, (a, b, c) in enumerate(partners):
+            made = rates[i] * y[a] * y[b] / (1 + y[c] ** 2)
+            terms.append(made - 0.5 * y[i] * jnp.exp(-y[a]))
+        return jnp.stack(terms)
+
+    def loss(rates: Array, start: Array) -> Array:
+        def step(y: Array, _: None) -> tuple[Array, None]:
+            middle = y + 0.005 * change(y, rates)
+            return y + 0.01 * change(middle, rates), None
+
+        return jnp.sum(lax.scan(step, start, length=100)[0] ** 2)
+
+    return jax.grad(loss), (rng.uniform(0.1, 1, equations), rng.uniform(0.5, 1, equations))
+
+
+def megabytes_of(field: str) -> float:
+    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    assert found
+    return int(found[1]) / 1024
+
+
+def measure_here(backend: str, equations: int) -> Measurement:
+    jax.config.update("jax_platforms", backend)
+    jax.config.update("jax_enable_x64", True)
+    warm_up(backend)
+    function, arguments = unrolled_model(equations)
+    lowered = jax.jit(function).lower(*arguments)
+    ops = lowered.as_text().count(" = stablehlo.")
+
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    before = megabytes_of("VmRSS")
+    made: list[Callable[..., Any]] = []
+    compile_s = fastest(lambda: made.append(lowered.compile()), 0)
+
+    def call() -> Any:
+        return made[0](*arguments).block_until_ready()
+
+    first_s, run_s = fastest(call, 0), fastest(call, 0.2)
+    megabytes = megabytes_of("VmHWM") - before
+    return Measurement(ops, compile_s + first_s - run_s, megabytes, run_s, call().tolist())
+
+
+def measure(backend: str, equations: int, tries: int) -> Measurement:
+    """The quickest of several tries, each in a new process."""
+    command = [sys.executable, __file__, "--one", backend, str(equations)]
+    found = [Measurement(**json.loads(subprocess.check_output(command))) for _ in range(tries)]
+    return min(found, key=lambda measurement: measurement.compile_s)
+
+
+def row(equations: int, ours: Measurement, theirs: Measurement) -> str:
+    cells = [
+        f"{equations}",
+        f"{ours.ops:,}",
+        f"{theirs.compile_s:.2f}",
+        f"{ours.compile_s:.2f}",
+        f"{theirs.megabytes:.0f}",
+        f"{ours.megabytes:.0f}",
+        f"{theirs.run_s * 1e3:.2f}",
+        f"{ours.run_s * 1e3:.2f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--record", action="store_true", help=f"rewrite {DOCUMENT.name}'s table")
+    parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.one:
+        print(json.dumps(asdict(measure_here(options.one[0], int(options.one[1])))))
+        return 0
+
+    lines = [
+        "| Equations | Ops | XLA compile, s | Compile, s | XLA, MB | MB | XLA run, ms | Run, ms |",
+        "|--:|--:|--:|--:|--:|--:|--:|--:|",
+    ]
+    print(*lines, sep="\n")
+    for equations in EQUATIONS:
+        ours, theirs = measure("tenfold", equations, TRIES), measure("cpu", equations, 1)
+        if not agree(np.array(ours.gradient), np.array(theirs.gradient), 1e-9):
+            sys.exit(f"the gradient of {equations} equations is WRONG")
+        lines.append(row(equations, ours, theirs))
+        print(lines[-1], flush=True)
+    if options.record:
+        replace_tables(DOCUMENT, {"scaling": "\n".join(lines)})
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
