@@ -15,9 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from harness import Program, agree, fastest, replace_tables, warm_up
+from figures import markdown_table
+from harness import DOCUMENT, Program, fastest, replace_tables, warm_up
 
-DOCUMENT = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 EQUATIONS = (25, 100, 250)
 TRIES = 3
 
@@ -31,26 +31,32 @@ class Measurement:
     gradient: list[float]
 
 
-def unrolled_model(equations: int) -> Program:
-    """The gradient of a reaction network that is written one scalar equation at a time."""
+def python_scan(step: Callable[..., Any], state: Any, length: int) -> Any:
+    for _ in range(length):
+        state = step(state, None)[0]
+    return state, None
+
+
+def unrolled_model(equations: int, xp: Any = jnp, scan: Callable[..., Any] = lax.scan) -> Program:
+    """The loss of a reaction network that is written one scalar equation at a time."""
     rng = np.random.default_rng(0)
     partners = rng.integers(0, equations, (equations, 3)).tolist()
 
-    def change(y: Array, rates: Array) -> Array:
+    def change(y: Array, rates: Array) -> Any:
         terms = []
         for i, (a, b, c) in enumerate(partners):
             made = rates[i] * y[a] * y[b] / (1 + y[c] ** 2)
-            terms.append(made - 0.5 * y[i] * jnp.exp(-y[a]))
-        return jnp.stack(terms)
+            terms.append(made - 0.5 * y[i] * xp.exp(-y[a]))
+        return xp.stack(terms)
 
-    def loss(rates: Array, start: Array) -> Array:
+    def loss(rates: Array, start: Array) -> Any:
         def step(y: Array, _: None) -> tuple[Array, None]:
             middle = y + 0.005 * change(y, rates)
             return y + 0.01 * change(middle, rates), None
 
-        return jnp.sum(lax.scan(step, start, length=100)[0] ** 2)
+        return xp.sum(scan(step, start, length=100)[0] ** 2)
 
-    return jax.grad(loss), (rng.uniform(0.1, 1, equations), rng.uniform(0.5, 1, equations))
+    return loss, (rng.uniform(0.1, 1, equations), rng.uniform(0.5, 1, equations))
 
 
 def megabytes_of(field: str) -> float:
@@ -64,7 +70,7 @@ def measure_here(backend: str, equations: int) -> Measurement:
     jax.config.update("jax_enable_x64", True)
     warm_up(backend)
     function, arguments = unrolled_model(equations)
-    lowered = jax.jit(function).lower(*arguments)
+    lowered = jax.jit(jax.grad(function)).lower(*arguments)
     ops = lowered.as_text().count(" = stablehlo.")
 
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
@@ -87,18 +93,17 @@ def measure(backend: str, equations: int, tries: int) -> Measurement:
     return min(found, key=lambda measurement: measurement.compile_s)
 
 
-def row(equations: int, ours: Measurement, theirs: Measurement) -> str:
-    cells = [
-        f"{equations}",
-        f"{ours.ops:,}",
-        f"{theirs.compile_s:.2f}",
-        f"{ours.compile_s:.2f}",
-        f"{theirs.megabytes:.0f}",
-        f"{ours.megabytes:.0f}",
-        f"{theirs.run_s * 1e3:.2f}",
-        f"{ours.run_s * 1e3:.2f}",
-    ]
-    return f"| {' | '.join(cells)} |"
+def row(name: str, equations: int, found: Measurement) -> list[str]:
+    figures = f"{found.compile_s:.2f}", f"{found.megabytes:.0f}", f"{found.run_s * 1e3:.2f}"
+    return [f"{name}, {equations} equations", f"{found.ops:,}", *figures]
+
+
+def is_right(found: Measurement, equations: int) -> bool:
+    """Compares one derivative with a central difference of the model in NumPy."""
+    loss, (rates, start) = unrolled_model(equations, np, python_scan)
+    direction = np.random.default_rng(1).standard_normal(equations)
+    rise = loss(rates + 1e-5 * direction, start) - loss(rates - 1e-5 * direction, start)
+    return bool(np.isclose(np.dot(found.gradient, direction), rise / 2e-5, rtol=1e-6))
 
 
 def main() -> int:
@@ -110,19 +115,18 @@ def main() -> int:
         print(json.dumps(asdict(measure_here(options.one[0], int(options.one[1])))))
         return 0
 
-    lines = [
-        "| Equations | Ops | XLA compile, s | Compile, s | XLA, MB | MB | XLA run, ms | Run, ms |",
-        "|--:|--:|--:|--:|--:|--:|--:|--:|",
-    ]
-    print(*lines, sep="\n")
-    for equations in EQUATIONS:
-        ours, theirs = measure("tenfold", equations, TRIES), measure("cpu", equations, 1)
-        if not agree(np.array(ours.gradient), np.array(theirs.gradient), 1e-9):
-            sys.exit(f"the gradient of {equations} equations is WRONG")
-        lines.append(row(equations, ours, theirs))
-        print(lines[-1], flush=True)
+    rows = []
+    # XLA takes minutes and gigabytes for the larger ones.
+    runs = [("XLA", "cpu", EQUATIONS[0], 1), *(("Tenfold", "tenfold", n, TRIES) for n in EQUATIONS)]
+    for name, backend, equations, tries in runs:
+        found = measure(backend, equations, tries)
+        if not is_right(found, equations):
+            sys.exit(f"error: {name}'s gradient of {equations} equations is wrong")
+        rows.append(row(name, equations, found))
+    table = markdown_table(["Program", "Ops", "Compile, s", "Memory, MB", "Run, ms"], rows)
+    print(table)
     if options.record:
-        replace_tables(DOCUMENT, {"scaling": "\n".join(lines)})
+        replace_tables(DOCUMENT, {"scaling": table})
     return 0
 
 

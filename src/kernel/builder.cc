@@ -77,7 +77,8 @@ struct Builder::State {
 
   const Function* pure_function(Builder& builder, std::string_view name, const Values& arguments,
                                 bool is_cold, PureBody body) {
-    std::string signature(name);
+    is_cold = is_cold || current().function().is_cold;
+    std::string signature = text("{} {}", name, is_cold);
     for (Value argument : arguments) signature += " " + to_string(argument.type());
     if (const auto found = by_signature.find(signature); found != by_signature.end()) {
       return found->second;

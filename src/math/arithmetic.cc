@@ -5,8 +5,13 @@
 #include <cmath>
 #include <utility>
 
+#include "support/fail.h"
+
 namespace tenfold::math {
 namespace {
+
+/// Of all results of a function, in one lane.
+constexpr int64_t kMostResultBytes = 32;
 
 uint64_t bits_of_number(Value model, double number) {
   if (is_f32(model)) return std::bit_cast<uint32_t>(static_cast<float>(number));
@@ -223,6 +228,27 @@ Value patch(Value usual, Value x, std::string_view name, Value (*applies)(Value)
   const auto test = [&](const Values& arguments) { return applies(arguments[0]); };
   const auto body = [&](const Values& arguments) { return Values{result(arguments[0])}; };
   return patch({usual}, {x}, {name, test, body}).front();
+}
+
+Values lane_by_lane(Value x, std::string_view name, kernel::Builder::PureBody body) {
+  kernel::Builder& builder = x.builder();
+  const Value inputs = builder.table(Values{x});
+  const Value outputs = builder.local(kMostResultBytes * x.lanes());
+  std::vector<std::pair<kernel::Type, Value>> arrays;
+  builder.for_range(x.lanes(), [&](Value lane) {
+    const Value input = load(x.type().with_lanes(1), offset(inputs, lane * x.type().bytes()));
+    int64_t start = 0;
+    for (Value result : builder.call(name, {input}, body)) {
+      const kernel::Type type = result.type().with_lanes(x.lanes());
+      arrays.emplace_back(type, offset(outputs, start));
+      store(offset(arrays.back().second, lane * type.bytes()), result);
+      start += int64_t{type.bytes()} * type.lanes;
+    }
+    TENFOLD_ASSERT(start <= kMostResultBytes * x.lanes());
+  });
+  Values results;
+  for (const auto& [type, pointer] : arrays) results.push_back(load(type, pointer));
+  return results;
 }
 
 Values with_equal_lanes(Values values) {

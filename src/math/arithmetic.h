@@ -107,6 +107,10 @@ Values patch(const Values& usual, const Values& arguments, const RareCase& rare)
 Value patch(Value usual, Value x, std::string_view name, Value (*applies)(Value),
             Value (*result)(Value));
 
+/// Calls a shared scalar function on each lane of `x` in turn. It suits long code that vector units
+/// cannot speed up, which then is compiled once however many lanes there are.
+Values lane_by_lane(Value x, std::string_view name, kernel::Builder::PureBody body);
+
 /// Gives all values the lanes of the widest.
 Values with_equal_lanes(Values values);
 

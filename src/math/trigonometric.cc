@@ -80,12 +80,15 @@ Reduction reduce(Value x) {
   const auto is_huge = [](const Values& in) {
     return abs(in[0]) > (is_f32(in[0]) ? 0x1p15 : 0x1p26);
   };
-  const auto huge = [](const Values& in) {
+  const auto huge_lane = [](const Values& in) {
     const kernel::Type type = in[0].type();
     const Reduction wide = reduce_huge(widen(in[0]));
     const Value r = convert(wide.r, type.scalar);
     return Values{convert(wide.quadrant, type.as_unsigned().scalar), r,
                   convert((widen(r) - wide.r) + wide.excess, type.scalar)};
+  };
+  const auto huge = [&](const Values& in) {
+    return lane_by_lane(in[0], "reduce_angle.lane", huge_lane);
   };
   const Reduction usual = reduce_moderate(x);
   const Values parts =
