@@ -15,7 +15,7 @@ class Result:
     peer_compile_s: float
     compile_s: float
     agrees: bool
-    handwritten_run_s: float | None = None
+    rival_run_s: float | None = None
 
     @property
     def run_speed_up(self) -> float:
@@ -55,24 +55,24 @@ def markdown_table(titles: list[str], rows: list[list[str]]) -> str:
     return "\n".join([heading, "|---|" + "--:|" * (len(titles) - 1), *body])
 
 
-def table_row(r: Result, with_handwritten: bool) -> list[str]:
+def table_row(r: Result, with_rival: bool) -> list[str]:
     row = [f"`{r.name}`", f"{r.peer_run_s * 1e3:.3f}", f"{r.run_s * 1e3:.3f}"]
     row.append(f"{r.run_speed_up:.2f}x")
-    if r.handwritten_run_s:
-        row += [f"{r.handwritten_run_s * 1e3:.3f}", f"{r.handwritten_run_s / r.run_s:.2f}x"]
-    elif with_handwritten:
+    if r.rival_run_s:
+        row += [f"{r.rival_run_s * 1e3:.3f}", f"{r.rival_run_s / r.run_s:.2f}x"]
+    elif with_rival:
         row += ["", ""]
     row += [f"{r.peer_compile_s * 1e3:.0f}", f"{r.compile_s * 1e3:.0f}"]
     return [*row, f"{r.compile_speed_up:.1f}x"]
 
 
-def tables(results: list[Result]) -> str:
-    with_handwritten = any(r.handwritten_run_s for r in results)
+def tables(results: list[Result], rival: str) -> str:
+    with_rival = any(r.rival_run_s for r in results)
     titles = ["Program", "XLA, ms", "Tenfold, ms", "Speed-up"]
-    if with_handwritten:
-        titles += ["C++, ms", "Speed-up over C++"]
+    if with_rival:
+        titles += [f"{rival}, ms", f"Speed-up over {rival}"]
     titles += ["XLA compile, ms", "Tenfold compile, ms", "Speed-up"]
-    programs = markdown_table(titles, [table_row(r, with_handwritten) for r in results])
+    programs = markdown_table(titles, [table_row(r, with_rival) for r in results])
     groups = markdown_table(
         ["Speed-up by group", "Run, geometric mean", "Run, worst", "Compile, geometric mean"],
         [[name, *(f"{x:.2f}x" for x in ratios)] for name, *ratios in means(results)],

@@ -125,17 +125,29 @@ def prepare_handwritten(name: str, arguments: Any, expected: Any) -> Callable[[]
     return call
 
 
-def measure(item: Workload, backend: str, peer: str) -> Result:
+@dataclass(frozen=True)
+class Rival:
+    """A third way to run workloads, outside JAX."""
+
+    title: str
+    # From a workload's name, arguments and expected results to a call, if it has that workload.
+    prepare: Callable[[str, Any, Any], Callable[[], Any] | None]
+
+
+HANDWRITTEN = Rival("C++", prepare_handwritten)
+
+
+def measure(item: Workload, backend: str, peer: str, rival: Rival = HANDWRITTEN) -> Result:
     with jax.enable_x64(item.x64):
         program = item.make(np.random.default_rng(0))
         theirs, peer_compile_s = prepare_best(program, peer)
         ours, compile_s = prepare_best(program, backend)
         expected = theirs()
         calls = [theirs, ours]
-        if handwritten := prepare_handwritten(item.name, program[1], expected):
-            if not agree(handwritten(), expected, item.tolerance):
-                raise ValueError(f"{item.name} in handwritten.cc disagrees with the peer")
-            calls.append(handwritten)
+        if rivals := rival.prepare(item.name, program[1], expected):
+            if not agree(rivals(), expected, item.tolerance):
+                raise ValueError(f"{item.name} in {rival.title} disagrees with the peer")
+            calls.append(rivals)
         agrees = agree(ours(), expected, item.tolerance)
         rounds = [[fastest(call, ROUND_S) for call in calls] for _ in range(RUN_ROUNDS)]
     best = [min(times) for times in zip(*rounds)]
@@ -147,7 +159,7 @@ def measure(item: Workload, backend: str, peer: str) -> Result:
         peer_compile_s=peer_compile_s,
         compile_s=compile_s,
         agrees=agrees,
-        handwritten_run_s=best[2] if handwritten else None,
+        rival_run_s=best[2] if rivals else None,
     )
 
 
@@ -188,14 +200,21 @@ def write_whole(path: Path, text: str) -> None:
     unfinished.replace(path)
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def machine_text() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     cpu = model[1] if model else platform.machine()
-    return f"{cpu}, {len(os.sched_getaffinity(0))} cores, JAX {jax.__version__}"
+    return f"{cpu}, {cores()} cores, JAX {jax.__version__}"
 
 
-def record(results: list[Result], table_name: str, chart_name: str | None) -> None:
-    replace_tables(DOCUMENT, {table_name: f"Measured on {machine_text()}.\n\n{tables(results)}"})
+def record(
+    results: list[Result], table_name: str, chart_name: str | None, rival: Rival = HANDWRITTEN
+) -> None:
+    text = f"Measured on {machine_text()}.\n\n{tables(results, rival.title)}"
+    replace_tables(DOCUMENT, {table_name: text})
     if chart_name:
         write_whole(DOCUMENT.with_name(chart_name), chart(results))
 
@@ -220,8 +239,8 @@ def warm_up(backend: str) -> None:
 def print_row(r: Result) -> None:
     row = f"{r.name:22}{r.peer_run_s * 1e3:10.3f}{r.run_s * 1e3:10.3f}{r.run_speed_up:9.2f}x"
     row += f"{r.peer_compile_s * 1e3:14.0f}{r.compile_s * 1e3:9.0f}{r.compile_speed_up:9.1f}x"
-    if r.handwritten_run_s:
-        row += f"{r.handwritten_run_s * 1e3:9.3f}{r.handwritten_run_s / r.run_s:9.2f}x"
+    if r.rival_run_s:
+        row += f"{r.rival_run_s * 1e3:9.3f}{r.rival_run_s / r.run_s:9.2f}x"
     print(row if r.agrees else f"{row}  WRONG", flush=True)
 
 
@@ -234,7 +253,7 @@ def report(
     """Measures and prints each workload, where None is a failure, and returns the exit status."""
     runs = f"{'peer ms':>10}{'ms':>10}{'speed-up':>10}"
     compiles = f"{'peer compile':>14}{'compile':>9}{'speed-up':>10}"
-    print(f"{'':22}{runs}{compiles}{'C++ ms':>9}{'over C++':>10}")
+    print(f"{'':22}{runs}{compiles}{'rival ms':>9}{'speed-up':>10}")
     results = []
     for item in chosen:
         if result := measure_one(item):
@@ -255,7 +274,7 @@ def report(
     return 0
 
 
-def main(chart_name: str | None = None) -> int:
+def main(chart_name: str | None = None, rival: Rival = HANDWRITTEN) -> int:
     """Runs the registered workloads. Their table in the document has the name of the script."""
     script = Path(sys.argv[0]).stem
     parser = argparse.ArgumentParser(description=__doc__)
@@ -283,7 +302,7 @@ def main(chart_name: str | None = None) -> int:
         warm_up(backend)
     return report(
         chosen,
-        lambda item: measure(item, options.backend, options.peer),
+        lambda item: measure(item, options.backend, options.peer, rival),
         options.json,
-        (lambda results: record(results, script, chart_name)) if options.record else None,
+        (lambda results: record(results, script, chart_name, rival)) if options.record else None,
     )

@@ -18,7 +18,7 @@ def harness(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(BENCH)
     module = importlib.import_module("harness")
     results = {
-        "win": module.Result("win", "g", 0.008, 0.001, 0.3, 0.1, True, handwritten_run_s=0.002),
+        "win": module.Result("win", "g", 0.008, 0.001, 0.3, 0.1, True, rival_run_s=0.002),
         "loss": module.Result("loss", "g", 0.001, 0.002, 0.3, 0.1, True),
     }
     workloads = [module.Workload(name, "g", None, False, 0) for name in results]
