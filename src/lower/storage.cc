@@ -1,7 +1,9 @@
 #include "lower/storage.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <optional>
 
 #include "ir/element_type.h"
 #include "lower/sub_byte.h"
@@ -13,6 +15,8 @@ namespace tenfold::lower {
 namespace {
 
 using kernel::Builder;
+
+constexpr int kBlockColumns = 4;
 
 /// The address of the element at a position that is the same in every lane.
 kernel::Value address_of(Builder& builder, const Storage& storage, const Index& position) {
@@ -59,6 +63,56 @@ Element load_strided(Builder& builder, const Storage& storage, const Index& posi
   return load_elements(storage.type, start, count).map([&](kernel::Value part) {
     return slice_lanes(part, first, lanes, step);
   });
+}
+
+/// Lanes that run down a column are picked out of four adjacent columns, which the reads of the
+/// other three then share. Gives the column's place among the four, if that is known.
+std::optional<int> place_in_block(const Storage& storage, const Point& point,
+                                  const Index& position) {
+  if (storage.dims.empty() || storage.strides.back() != 1 || storage.origin != Index(0) ||
+      is_complex(storage.type) || byte_width(storage.type) < 4) {
+    return std::nullopt;
+  }
+  const Index& column = point.back();
+  const auto keeps_place = [](const Index::Term& term) { return term.factor % kBlockColumns == 0; };
+  if (position.lanes() % kBlockColumns != 0 || !has_even_lane_steps(position) ||
+      std::abs(position.lane_step()) <= tuning::kShuffledStride || column.lanes() > 1 ||
+      column.is_static() || !std::ranges::all_of(column.terms(), keeps_place)) {
+    return std::nullopt;
+  }
+  const auto place = static_cast<int>(column.constant() & (kBlockColumns - 1));
+  if (!(column - place).is_within(0, storage.dims.back() - kBlockColumns)) return std::nullopt;
+  return place;
+}
+
+/// Shuffles each four lanes of `a` and `b` alike. The pattern numbers those of `b` from 4.
+kernel::Value shuffle_fours(kernel::Value a, kernel::Value b, std::array<int, 4> pattern) {
+  std::vector<int> mask;
+  for (int first = 0; first < a.lanes(); first += 4) {
+    for (int lane : pattern) mask.push_back(first + lane % 4 + lane / 4 * a.lanes());
+  }
+  return shuffle(a, b, std::move(mask));
+}
+
+/// One column of the transposes of 4 by 4 blocks, which lie side by side in the lanes.
+Element load_transposed(Builder& builder, const Storage& storage, const Index& position,
+                        int place) {
+  const kernel::Value base = address_of(builder, storage, position.uniform_part() - place);
+  const int64_t row_bytes = position.lane_step() * byte_width(storage.type);
+  kernel::Values rows;
+  for (int row = 0; row < kBlockColumns; ++row) {
+    kernel::Values pieces;
+    for (int lane = row; lane < position.lanes(); lane += kBlockColumns) {
+      pieces.push_back(
+          load_elements(storage.type, offset(base, lane * row_bytes), kBlockColumns).re);
+    }
+    rows.push_back(concat_lanes(pieces));
+  }
+  const int half = place & 2;
+  const int pair = 2 * (place & 1);
+  const std::array zip = {half, half + 4, half + 1, half + 5};
+  return {shuffle_fours(shuffle_fours(rows[0], rows[1], zip), shuffle_fours(rows[2], rows[3], zip),
+                        {pair, pair + 1, pair + 4, pair + 5})};
 }
 
 Element read_memory(Builder& builder, const Storage& storage, const Index& position) {
@@ -143,7 +197,11 @@ kernel::Value Storage::address(Builder& builder, const Point& point) const {
 Element Storage::read(Builder& builder, const Point& point) const {
   if (registers.size() == 1) return registers[0];
   const Index position = flatten(point, strides) - origin;
-  if (registers.empty()) return read_memory(builder, *this, position);
+  if (registers.empty()) {
+    const std::optional<int> place = place_in_block(*this, point, position);
+    return place ? load_transposed(builder, *this, position, *place)
+                 : read_memory(builder, *this, position);
+  }
   if (!position.is_static()) return read_memory(builder, spilled(builder), position);
   std::vector<Element> lanes;
   for (int lane = 0; lane < position.lanes(); ++lane) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "lower/emit/emitters.h"
 #include "lower/tuning.h"
@@ -67,6 +68,21 @@ int interleaved_chains(const Job& job, int lanes) {
   return body <= tuning::kFourChainBody ? 4 : 2;
 }
 
+/// If an operand is read across its rows, a schedule that takes several of its columns a trip.
+std::optional<Schedule> transposing_schedule(const Stage& stage, const Dims& dims, int lanes) {
+  constexpr int64_t kColumns = 8;
+  const int64_t minor = std::ssize(dims) - 1;
+  for (const Access& access : stage.accesses) {
+    if (access.source.rank() < 2 || minor < 1 || access.axes[minor] < 0) continue;
+    const int64_t axis = position_of(access.axes, access.source.rank() - 1);
+    if (axis < 0 || axis == minor || dims[axis] < kColumns) continue;
+    Schedule schedule{minor, minor, lanes, Dims(dims.size(), 1)};
+    schedule.unroll[axis] = stage.cost < tuning::kCostlyOp ? kColumns : kColumns / 2;
+    return schedule;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void emit_map(const Job& job) {
@@ -83,7 +99,11 @@ void emit_map(const Job& job) {
   int lanes = lanes_for(builder, job.stage.lane_bytes);
   lanes *= interleaved_chains(job, lanes);
   for (const Box& piece : cut_at_borders(job.node(), job.box)) {
-    const std::vector<Schedule> schedules = candidate_schedules(piece.dims, lanes, points);
+    std::vector<Schedule> schedules = candidate_schedules(piece.dims, lanes, points);
+    if (const std::optional<Schedule> blocks = transposing_schedule(job.stage, piece.dims, lanes);
+        blocks && job.stage.work >= tuning::kOutlinedWork) {
+      schedules.insert(schedules.begin(), *blocks);
+    }
     emit_cheapest(builder, schedules.size(), [&](size_t way) {
       for_each_block(builder, piece, schedules[way],
                      [&](std::span<const Point> block) { compute_points(job, block); });

@@ -52,6 +52,19 @@ bool is_lookup(const Node& node) {
   return node.op == Op::DynamicSlice || node.op == Op::Gather;
 }
 
+/// Two slices of one large array, joined in whole rows. Reading both and choosing between them is
+/// cheaper than a copy.
+bool rotates_rows(const Node& node) {
+  if (node.op != Op::Concatenate || node.operands.size() != 2) return false;
+  const Node& first = *node.operands[0].node;
+  const Node& second = *node.operands[1].node;
+  const Shape& shape = node.shape();
+  return first.op == Op::Slice && second.op == Op::Slice &&
+         first.operands[0] == second.operands[0] && shape.byte_size() > tuning::kTileBytes &&
+         node.attributes.integer(Attr::Axis) < shape.rank() - 1 &&
+         shape.dims().back() * byte_width(shape.type()) >= tuning::kMinorTileBytes;
+}
+
 class RootFinder {
  public:
   RootFinder(const Function& function, const kernel::Target& target)
@@ -117,7 +130,7 @@ class RootFinder {
     if (!is_fusible(node) || demand.needs_storage || demand.depth > tuning::kFusedDepth)
       return true;
     // Their pieces get loops of their own.
-    if (node.op == Op::Pad || node.op == Op::Concatenate) return true;
+    if (node.op == Op::Pad || (node.op == Op::Concatenate && !rotates_rows(node))) return true;
     if (is_copied_out(node) && (node.op != Op::Slice || demand.is_read_late)) return true;
     if (has_trait(node.op, kView) || node.op == Op::Iota) return false;
     if (is_tiny(target_, node)) return true;

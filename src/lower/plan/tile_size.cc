@@ -24,6 +24,21 @@ Dims tiled_space(const Group::Member& member, const Dims& tile) {
   return space;
 }
 
+/// Whether cutting along the axis leaves strips of the rows of an array beyond the caches.
+bool cuts_streamed_rows(const Group& group, size_t axis) {
+  bool cuts = false;
+  for (const Group::Member& member : group.members) {
+    const Stage& stage = *member.stage;
+    if (stage.kind != StageKind::Map && stage.kind != StageKind::Reduce) return false;
+    for (const Access& access : stage.accesses) {
+      const Shape& source = access.source.shape();
+      cuts = cuts || (source.rank() > 1 && access.axes[member.axes[axis]] == source.rank() - 1 &&
+                      source.byte_size() > tuning::kTileBytesLimit);
+    }
+  }
+  return cuts;
+}
+
 /// Tiles along an axis that is contiguous in the group's largest array take whole cache lines.
 int64_t granule_of(const Group& group, size_t axis, int64_t limit) {
   for (const Group::Member& member : group.members) {
@@ -35,6 +50,13 @@ int64_t granule_of(const Group& group, size_t axis, int64_t limit) {
       group.members, {}, [](const Group::Member& member) { return product(member.stage->space); });
   const Stage& stage = *largest.stage;
   if (product(std::span(stage.space).subspan(largest.axes[axis] + 1)) == 1) {
+    // Memory streams only in long runs. A lone stage has no other way to be shared among threads.
+    constexpr int64_t kStreamedBytes = 1024;
+    const int64_t run = kStreamedBytes / stage.lane_bytes;
+    if (cuts_streamed_rows(group, axis) &&
+        (group.members.size() > 1 || group.extents[axis] >= 2 * run)) {
+      return run;
+    }
     const bool is_row_of_sums = stage.kind == StageKind::Reduce;
     return tuning::kMinorTileBytes / stage.lane_bytes /
            (is_row_of_sums || is_product(largest) ? 2 : 1);

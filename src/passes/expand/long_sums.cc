@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
+#include "interpreter/interpreter.h"
 #include "ir/patterns.h"
 #include "passes/arrays.h"
 #include "passes/rules.h"
@@ -7,6 +10,7 @@
 
 // A long reduction becomes one over blocks and one over the blocks' results. That keeps a sum
 // accurate and gives threads something to share, and the grouping depends on shapes alone.
+// Searches for extremes are first given the form that is quickest to reduce.
 namespace tenfold::passes {
 namespace {
 
@@ -16,6 +20,9 @@ constexpr int64_t kColumnBlock = 64;
 // Wide enough to share among threads as they are.
 constexpr int64_t kManyColumns = 8192;
 constexpr int64_t kLongDot = 16384;
+// Enough terms, for each result and in all, to repay a faster way to their extreme.
+constexpr int64_t kLongSearch = 64;
+constexpr int64_t kLargeSearch = 4096;
 
 /// The size up to `limit` that divides `extent`, if one above half of it does.
 int64_t block_size(int64_t extent, int64_t limit) {
@@ -89,7 +96,115 @@ Replacement expand_long_dot(Rewriter& b, const Node& node) {
   return b.transpose(sums, order);
 }
 
+bool is_long_search(const Node& reduce) {
+  const Value x = reduce.operands[0];
+  return x.shape().element_count() >= kLargeSearch &&
+         product(pick(x.dims(), reduce.attributes.list(Attr::Dimensions))) >= kLongSearch;
+}
+
+// A minimum that respects NaN and the signs of zeros takes half the instructions of a maximum.
+// Negation is exact, and turns the order of the zeros round too.
+Replacement maximum_by_minimum(Rewriter& b, const Node& node) {
+  const Value x = node.operands[0];
+  if (!is_float(x.type()) || is_narrow_float(x.type()) || !is_long_search(node) ||
+      commutative_combiner(*node.regions[0]) != Op::Maximum) {
+    return {};
+  }
+  const Value least =
+      b.reduce(Op::Minimum, b.op(Op::Negate, {x}), b.op(Op::Negate, {node.operands[1]}),
+               node.attributes.list(Attr::Dimensions));
+  return b.op(Op::Negate, {least});
+}
+
+/// Whether a region on two (value, position) pairs depends on nothing but how the two values
+/// compare and how the two positions do.
+bool only_compares_pairs(const Function& region) {
+  const auto field = [](Value x) {
+    return x.op() == Op::Parameter ? x.node->attributes.integer(Attr::Index) % 2 : -1;
+  };
+  return std::ranges::all_of(region.nodes, [&](const auto& node) {
+    switch (node->op) {
+      case Op::Parameter:
+      case Op::Select: return true;
+      case Op::And:
+      case Op::Or:
+      case Op::Not: return node->shape().type() == ElementType::Pred;
+      case Op::Compare:
+        return !node->attributes.flag(Attr::TotalOrder) && field(node->operands[0]) >= 0 &&
+               field(node->operands[0]) == field(node->operands[1]);
+      default: return false;
+    }
+  });
+}
+
+/// Whether such a region keeps the first NaN, or else the `extreme` value at its lowest position.
+/// One example of each way to compare settles that.
+bool keeps_first_extreme(const Function& region, Op extreme) {
+  const Shape& value = region.parameters[0].shape();
+  const Shape& position = region.parameters[1].shape();
+  std::vector<double> examples = {1, 2};
+  if (is_float(value.type())) examples.push_back(std::numeric_limits<double>::quiet_NaN());
+  constexpr int kPosition = 4;
+  for (double x : examples) {
+    for (double y : examples) {
+      for (int other : {kPosition - 1, kPosition, kPosition + 1}) {
+        const std::vector pairs = {Literal::full(value, x), Literal::full(position, kPosition),
+                                   Literal::full(value, y), Literal::full(position, other)};
+        const bool is_better = extreme == Op::Maximum ? x > y : x < y;
+        const bool stays = std::isnan(x) || is_better || (x == y && kPosition < other);
+        const auto winner = pairs.begin() + (stays ? 0 : 2);
+        if (interpreter::evaluate(region, pairs) != std::vector(winner, winner + 2)) return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool counts_along(Value positions, int64_t axis) {
+  if (positions.op() == Op::Broadcast) {
+    axis = position_of(positions.node->attributes.list(Attr::Dimensions), axis);
+    positions = positions.node->operands[0];
+  }
+  return positions.op() == Op::Iota && positions.node->attributes.integer(Attr::Axis) == axis &&
+         positions.dims()[axis] > 1 &&
+         positions.dims()[axis] <= std::numeric_limits<int32_t>::max() &&
+         (positions.type() == ElementType::S32 || positions.type() == ElementType::S64);
+}
+
+// An argmax finds the maximum, and then the lowest position that holds it or a NaN. Unlike the
+// reduction of pairs, both steps can take their terms in any order, and so in lanes and blocks.
+Replacement find_extreme_then_position(Rewriter& b, const Node& node) {
+  const Dims& axes = node.attributes.list(Attr::Dimensions);
+  if (node.shapes.size() != 2 || axes.size() != 1 || !is_long_search(node)) return {};
+  const Value x = node.operands[0];
+  const Value positions = node.operands[1];
+  const Function& region = *node.regions[0];
+  const std::optional<double> start = splat_number(node.operands[2]);
+  if (!start || std::isnan(*start) || !counts_along(positions, axes[0]) ||
+      !only_compares_pairs(region)) {
+    return {};
+  }
+  const Op extreme = keeps_first_extreme(region, Op::Maximum) ? Op::Maximum : Op::Minimum;
+  if (extreme == Op::Minimum && !keeps_first_extreme(region, extreme)) return {};
+
+  const Value best = b.reduce(extreme, x, node.operands[2], axes);
+  Value wins =
+      b.compare(Comparison::Eq, x, b.broadcast(best, x.dims(), other_axes(x.rank(), axes)));
+  if (is_float(x.type())) wins = b.op(Op::Or, {wins, b.compare(Comparison::Ne, x, x)});
+  const Value nowhere = b.constant(identity_of(Op::Minimum, positions.type()).value_or(Literal()));
+  const Value first = b.reduce(
+      Op::Minimum, b.select(wins, positions, b.broadcast(nowhere, x.dims())), nowhere, axes);
+
+  const Value start_wins =
+      b.compare(Comparison::Eq, best, b.broadcast(node.operands[2], best.dims()));
+  const Value with_start = b.op(Op::Minimum, {first, b.broadcast(node.operands[3], best.dims())});
+  // Which zero or NaN comes with the position is up to the region. Few programs read it.
+  return Values{b.keep(node)[0], b.select(start_wins, with_start, first)};
+}
+
 constexpr Rule kRules[] = {
+    {"find-extreme-then-position", Op::Reduce, find_extreme_then_position},
+    {"maximum-by-minimum", Op::Reduce, maximum_by_minimum},
     {"block-long-reduction", Op::Reduce, block_long_reduction},
     {"expand-long-dot", Op::Dot, expand_long_dot},
 };

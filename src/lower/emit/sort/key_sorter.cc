@@ -72,6 +72,13 @@ Element KeyOrder::key(const Element& element) const {
   return {convert(is_descending ? ~key : key, held_as(key_type()))};
 }
 
+Element KeyOrder::element(const Element& key) const {
+  // Flipping the bits that made an ascending key flips them back.
+  const KeyOrder ascending{type, false, is_total};
+  const kernel::Value bits = bitcast(is_descending ? ~key.re : key.re, held_as(type));
+  return {bitcast(ascending.key({bits}).re, held_as(type))};
+}
+
 KeySorter::KeySorter(const Job& job, const KeyOrder& order, int64_t capacity)
     : job_(job),
       builder_(job.builder()),

@@ -16,6 +16,8 @@ struct KeyOrder {
   /// S32 or S64.
   ElementType key_type() const;
   Element key(const Element& element) const;
+  /// The inverse, for an order without ties on a type as wide as its keys.
+  Element element(const Element& key) const;
 };
 
 /// Finds the stable ascending order of some keys.

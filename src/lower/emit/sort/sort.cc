@@ -9,6 +9,8 @@
 #include "lower/emit/lines.h"
 #include "lower/emit/sort/key_sorter.h"
 #include "lower/emit/sort/operand_line.h"
+#include "lower/emit/sort/sorting_network.h"
+#include "math/arithmetic.h"
 
 namespace tenfold::lower {
 namespace {
@@ -72,21 +74,54 @@ Elements comparator_arguments(const Elements& first, const Elements& second) {
   return arguments;
 }
 
+Element key_value(const Job& job, const SortKey& key, const Elements& elements) {
+  return apply_expression(job.context, *job.node().regions[0],
+                          comparator_arguments(elements, elements), {&key.value, 1})[0];
+}
+
 void sort_by_key(const Job& job, const Point& start, int64_t axis, const SortKey& key) {
   const int64_t length = job.box.dims[axis];
   const OperandLine line(job, start, axis);
   KeySorter sorter(job, key.order, length);
   for_each_vector(job.builder(), length, sorter.lanes(), [&](const Index& position) {
-    const Elements elements = line.read_first(position);
-    const Elements keys =
-        apply_expression(job.context, *job.node().regions[0],
-                         comparator_arguments(elements, elements), {&key.value, 1});
-    sorter.keys().write(position, key.order.key(keys[0]));
+    sorter.keys().write(position, key.order.key(key_value(job, key, line.read_first(position))));
   });
   sorter.sort(length);
   for_each_index(job.builder(), 0, length, [&](const Index& rank) {
     write_results(job, moved_to(start, axis, rank), line.read_again(sorter.position(rank)));
   });
+}
+
+bool suits_network(const Node& sort, const KeyOrder& order, int64_t length) {
+  // The network takes n log^2 n steps, and so loses to sorting by digits in the end.
+  constexpr int64_t kFewestKeys = 16;
+  constexpr int64_t kMostKeys = 1 << 16;
+  return sort.operands.size() == 1 && sort.shape().type() == order.type && order.bits() == 32 &&
+         (order.is_total || !is_float(order.type)) && length >= kFewestKeys && length <= kMostKeys;
+}
+
+/// Where every element is its own key, equal keys cannot be told apart and sorting the keys alone
+/// is enough. A line with any other element, such as a -0 that is to tie with 0, needs positions.
+void sort_values(const Job& job, const Point& start, int64_t axis, const SortKey& key) {
+  Builder& builder = job.builder();
+  const int64_t length = job.box.dims[axis];
+  const int lanes = lanes_for(builder, byte_width(key.order.type));
+  const SortingNetwork network(job, length);
+  const kernel::Variable has_others(builder.constant(Scalar::Bool, 0));
+  for_each_vector(builder, length, lanes, [&](const Index& i) {
+    const Elements elements = evaluate_all(job, job.node().operands, moved_to(start, axis, i));
+    const Element value = key_value(job, key, elements);
+    network.keys().write(i, key.order.key(value));
+    const kernel::Value differs = not_equal(math::to_bits(value.re), math::to_bits(elements[0].re));
+    has_others.set(has_others.get() | any(differs));
+  });
+  const auto sort_keys = [&] {
+    network.sort();
+    for_each_vector(builder, length, lanes, [&](const Index& i) {
+      write_results(job, moved_to(start, axis, i), {key.order.element(network.keys().read(i))});
+    });
+  };
+  builder.if_else(has_others.get(), [&] { sort_by_key(job, start, axis, key); }, sort_keys);
 }
 
 /// Merges ever longer runs, back and forth between the two halves of its arrays. Whatever the
@@ -171,6 +206,9 @@ void emit_sort(const Job& job) {
   const int64_t axis = job.node().attributes.integer(Attr::Axis);
   const std::optional<SortKey> key = find_key(*job.node().regions[0]);
   for_each_line(job.builder(), job.box, axis, [&](const Point& start) {
+    if (key && suits_network(job.node(), key->order, job.box.dims[axis])) {
+      return sort_values(job, start, axis, *key);
+    }
     if (key) return sort_by_key(job, start, axis, *key);
     MergeSort(job, axis).emit(start);
   });
