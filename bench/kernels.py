@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 from numpy.random import Generator
 
-from harness import WORKLOADS, Program, Workload, main
+from harness import WORKLOADS, Program, Rival, Workload, main
 
 Shape = tuple[int, ...]
 Input = Shape | Callable[[Generator], Any]
@@ -74,6 +74,7 @@ def solve_positive(a: Array, b: Array) -> Array:
 
 
 IMAGES, POOLED = (8, 56, 56, 48), (8, 28, 28, 48)
+TOP = 40
 
 kernel("sum_middle_axis", partial(jnp.sum, axis=1), (60, 300, 100))
 kernel("column_variance", partial(jnp.var, axis=0), (5000, 300))
@@ -103,12 +104,31 @@ kernel("cumsum_long", jnp.cumsum, (1_000_000,))
 kernel("sort_rows", jnp.sort, (100, 1000))
 kernel("sort_long", jnp.sort, (100_000,))
 kernel("argsort_rows", jnp.argsort, (400, 200))
-kernel("top_k", partial(lax.top_k, k=40), (16, 50257))
+kernel("top_k", partial(lax.top_k, k=TOP), (16, 50257))
 kernel("fft_prime_length", jnp.fft.fft, (100, 1009))
 kernel("fft_long", jnp.fft.rfft, (200_000,))
 kernel("fft_2d", jnp.fft.fft2, (360, 480))
 kernel("dropout", dropout, (700, 900))
 kernel("cholesky_solves", jax.vmap(solve_positive), (4000, 6, 6), (4000, 6))
 
+
+def numpy_top_k(x: Any, k: int) -> tuple[Any, Any]:
+    best = np.argpartition(x, -k)[:, -k:]
+    best = np.take_along_axis(best, np.argsort(-np.take_along_axis(x, best, 1)), 1)
+    return np.take_along_axis(x, best, 1), best.astype(np.int32)
+
+
+IN_NUMPY: dict[str, Callable[..., Any]] = {
+    "sort_rows": np.sort,
+    "sort_long": np.sort,
+    "argsort_rows": lambda x: np.argsort(x, stable=True).astype(np.int32),
+    "top_k": partial(numpy_top_k, k=TOP),
+}
+
+
+def prepare_numpy(name: str, arguments: Any, _: Any) -> Callable[[], Any] | None:
+    return partial(IN_NUMPY[name], *arguments) if name in IN_NUMPY else None
+
+
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(rival=Rival("NumPy", prepare_numpy)))
