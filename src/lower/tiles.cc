@@ -3,6 +3,7 @@
 #include "ir/element_type.h"
 #include "lower/emit/emitters.h"
 #include "lower/frame.h"
+#include "lower/plan/blocks.h"
 #include "lower/tuning.h"
 #include "support/numbers.h"
 
@@ -114,14 +115,17 @@ class GroupEmitter {
   void emit_tile(const Context& context, const Box& tile) {
     for (size_t i = 0; i < group_.members.size(); ++i) {
       const auto& [stage, axes] = group_.members[i];
+      const auto part = [&](const Dims& dims) {
+        const bool is_reduce = stage->kind == StageKind::Reduce;
+        return in_blocks(builder_, *stage, part_of(is_reduce ? stage->space : dims, axes, tile));
+      };
       std::vector<Storage> outputs;
       for (size_t j = 0; j < stage->outputs.size(); ++j) {
         const std::optional<Storage>& lasting = lasting_[i][j];
         const Value output = stage->outputs[j];
-        outputs.push_back(
-            lasting ? *lasting : tile_storage(context, output, part_of(output.dims(), axes, tile)));
+        outputs.push_back(lasting ? *lasting : tile_storage(context, output, part(output.dims())));
       }
-      emit_stage({context, bindings_, *stage, part_of(stage->space, axes, tile), outputs});
+      emit_stage({context, bindings_, *stage, part(stage->space), outputs});
       for (size_t j = 0; j < outputs.size(); ++j) {
         if (stage->is_tiny) lasting_[i][j] = outputs[j];
         bindings_.bind(stage->outputs[j], outputs[j].sealed());

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ir/op_info.h"
+#include "lower/plan/blocks.h"
 #include "lower/plan/order.h"
 #include "lower/plan/roots.h"
 #include "lower/plan/tile_size.h"
@@ -44,6 +45,15 @@ std::vector<Link> links_between(const Group& producers, const Group& consumers) 
   return links;
 }
 
+bool holds_whole_blocks(const Group& group) {
+  for (const auto& [stage, axes] : group.members) {
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      if (group.tile[axis] % block_length(*stage, axes[axis]) != 0) return false;
+    }
+  }
+  return true;
+}
+
 /// One group on the axes along which the consumers read only their own tile, if that pays.
 std::optional<Group> merge(const Group& producers, const Group& consumers) {
   if (producers.members.size() + consumers.members.size() > tuning::kMaxGroupStages) return {};
@@ -53,7 +63,8 @@ std::optional<Group> merge(const Group& producers, const Group& consumers) {
   for (int64_t from = 0; from < std::ssize(producers.extents); ++from) {
     for (int64_t to = 0; to < std::ssize(consumers.extents); ++to) {
       const auto lines_up = [&](const Link& link) {
-        return link.access->axes[link.consumer->axes[to]] == link.producer->axes[from];
+        return link.access->axes[link.consumer->axes[to]] == link.producer->axes[from] &&
+               block_length(*link.producer->stage, link.producer->axes[from]) == 1;
       };
       if (!std::ranges::all_of(links, lines_up)) continue;
       producer_axes.push_back(from);
@@ -70,6 +81,7 @@ std::optional<Group> merge(const Group& producers, const Group& consumers) {
     merged.members.push_back({member.stage, pick(member.axes, consumer_axes)});
   }
   merged.tile = choose_tile(merged);
+  if (!holds_whole_blocks(merged)) return {};
 
   const int64_t tasks_apart = std::max(producers.tile_count(), consumers.tile_count());
   const double saved =

@@ -10,6 +10,7 @@
 #include "ir/op_info.h"
 #include "lower/evaluator.h"
 #include "lower/plan/axis_map.h"
+#include "lower/plan/blocks.h"
 #include "lower/plan/order.h"
 #include "lower/plan/roots.h"
 #include "lower/tuning.h"
@@ -81,12 +82,25 @@ class FusionWalk {
     stage_.cost = 0;
     Dims axes = sequence(std::ssize(stage_.space));
     if (stage_.kind == StageKind::Update) axes.assign(axes.size(), -1);
+    count_rows_of_blocks();
     visit_operands(stage_.node(), axes, 1);
     // Narrow floats are computed in f32, and one 64-bit index should not halve the lanes.
     stage_.lane_bytes = has_short_float_ ? 4 : std::max(widest_, 1);
   }
 
  private:
+  void count_rows_of_blocks() {
+    const Node& node = stage_.node();
+    if (stage_.kind != StageKind::Reduce || stage_.is_tiny || node.op != Op::Reduce) return;
+    const Node& input = *node.operands[0].node;
+    if (node.shapes.size() > 1 || input.op != Op::Reshape || roots_[input.id]) return;
+    blocks_ = &input;
+    for (int64_t axis = 0; axis < std::ssize(stage_.space); ++axis) {
+      const int64_t source = blocked_axis(input, operand_axis(node, 0, axis));
+      if (source >= 0) stage_.space[axis] = input.operands[0].dims()[source];
+    }
+  }
+
   void note_type(ElementType type) {
     const int bytes = byte_width(real_type(type));
     widest_ = std::max(widest_, bytes);
@@ -101,7 +115,8 @@ class FusionWalk {
       const Value operand = node.operands[i];
       Dims mapped = axes;
       for (int64_t& axis : mapped) {
-        if (axis >= 0) axis = operand_axis(node, i, axis);
+        if (axis < 0) continue;
+        axis = &node == blocks_ ? blocked_axis(node, axis) : operand_axis(node, i, axis);
       }
       if (!seen_.emplace(operand.node->id, operand.index, mapped).second) continue;
       if (!roots_[operand.node->id]) {
@@ -119,6 +134,8 @@ class FusionWalk {
   Stage& stage_;
   const std::vector<bool>& roots_;
   std::set<std::tuple<int, int, Dims>> seen_;
+  /// The reshape that cuts a reduction's operand into blocks.
+  const Node* blocks_ = nullptr;
   int widest_ = 0;
   bool has_short_float_ = false;
 };
@@ -142,7 +159,8 @@ double work_of(const Stage& stage, const kernel::Target& target) {
     case StageKind::Product:
       return points * static_cast<double>(product(reduced_dims(node))) / lanes;
     case StageKind::Reduce:
-      return points * static_cast<double>(product(reduced_dims(node))) * stage.cost / lanes;
+      return static_cast<double>(node.shape().element_count()) *
+             static_cast<double>(product(reduced_dims(node))) * stage.cost / lanes;
     case StageKind::Library: {
       constexpr double kWorkPerElement = 8;
       const auto read = static_cast<double>(node.operands[0].shape().element_count());

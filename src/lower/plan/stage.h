@@ -38,7 +38,7 @@ struct Stage {
   std::vector<Value> outputs;
   std::vector<Access> accesses;
 
-  /// What the stage loops over: its first result's axes, or those of an update's new elements.
+  /// What it loops over: its first result's axes (but see blocks.h), or an update's new elements'.
   Dims space;
   /// The axes along which parts of the space can be computed independently.
   Dims parallel_axes;

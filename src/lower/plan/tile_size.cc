@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "ir/element_type.h"
 #include "lower/loops.h"
 #include "lower/plan/axis_map.h"
+#include "lower/plan/blocks.h"
 #include "lower/tuning.h"
 #include "lower/views.h"
 #include "support/numbers.h"
@@ -41,6 +43,11 @@ bool cuts_streamed_rows(const Group& group, size_t axis) {
 
 /// Tiles along an axis that is contiguous in the group's largest array take whole cache lines.
 int64_t granule_of(const Group& group, size_t axis, int64_t limit) {
+  int64_t block = 1;
+  for (const Group::Member& member : group.members) {
+    block = std::lcm(block, block_length(*member.stage, member.axes[axis]));
+  }
+  if (block > 1) return block;
   for (const Group::Member& member : group.members) {
     if (!gives_matrices_lanes(member.stage->node().op)) continue;
     const int64_t inner_matrices = product(std::span(group.extents).subspan(axis + 1));
@@ -133,8 +140,9 @@ double intermediate_bytes(const Group& group, const Dims& tile) {
   double largest = 0;
   for (const Group::Member& member : std::span(group.members).first(group.members.size() - 1)) {
     for (Value output : member.stage->outputs) {
-      const double bytes =
-          static_cast<double>(product(tiled_space(member, tile))) * byte_width(output.type());
+      Dims dims = tiled_space(member, tile);
+      for (int64_t axis : member.axes) dims[axis] /= block_length(*member.stage, axis);
+      const double bytes = static_cast<double>(product(dims)) * byte_width(output.type());
       total += bytes;
       largest = std::max(largest, bytes);
     }

@@ -32,6 +32,12 @@ int64_t block_size(int64_t extent, int64_t limit) {
   return limit;
 }
 
+/// A block of wide rows is shorter, so that it is still in the cache after they are computed.
+int64_t column_block(int64_t columns) {
+  constexpr int64_t kCachedElements = 16384;
+  return std::clamp(kCachedElements / columns, kColumnBlock / 4, kColumnBlock);
+}
+
 Replacement block_long_reduction(Rewriter& b, const Node& node) {
   const Value x = node.operands[0];
   Dims axes = node.attributes.list(Attr::Dimensions);
@@ -39,8 +45,8 @@ Replacement block_long_reduction(Rewriter& b, const Node& node) {
   const int64_t terms = product(pick(x.dims(), axes));
   if (terms <= 4 * kColumnBlock) return {};
   const bool is_column = !contains(axes, long_axes(x.dims()).back());
-  const int64_t block =
-      is_column && node.shape().element_count() < kManyColumns ? kColumnBlock : kRowBlock;
+  const int64_t columns = node.shape().element_count();
+  const int64_t block = is_column && columns < kManyColumns ? column_block(columns) : kRowBlock;
   const std::optional<Op> combiner = commutative_combiner(*node.regions[0]);
   const std::optional<Literal> identity =
       combiner ? identity_of(*combiner, x.type()) : std::nullopt;
