@@ -66,12 +66,12 @@ def table_row(r: Result, with_rival: bool) -> list[str]:
     return [*row, f"{r.compile_speed_up:.1f}x"]
 
 
-def tables(results: list[Result], rival: str) -> str:
+def tables(results: list[Result], peer: str = "XLA", rival: str = "") -> str:
     with_rival = any(r.rival_run_s for r in results)
-    titles = ["Program", "XLA, ms", "Tenfold, ms", "Speed-up"]
+    titles = ["Program", f"{peer}, ms", "Tenfold, ms", "Speed-up"]
     if with_rival:
         titles += [f"{rival}, ms", f"Speed-up over {rival}"]
-    titles += ["XLA compile, ms", "Tenfold compile, ms", "Speed-up"]
+    titles += [f"{peer} compile, ms", "Tenfold compile, ms", "Speed-up"]
     programs = markdown_table(titles, [table_row(r, with_rival) for r in results])
     groups = markdown_table(
         ["Speed-up by group", "Run, geometric mean", "Run, worst", "Compile, geometric mean"],

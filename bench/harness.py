@@ -163,19 +163,24 @@ def measure(item: Workload, backend: str, peer: str, rival: Rival = HANDWRITTEN)
     )
 
 
+def lower_portably(program: Program) -> Any:
+    """Lowers for a platform other than "cpu", which keeps LAPACK custom calls out of the text."""
+    function, arguments = program
+    traced = jax.jit(function, keep_unused=True).trace(*arguments)
+    return traced.lower(lowering_platforms=("generic",))
+
+
 def export(item: Workload, folder: Path) -> None:
     """Writes the program as HLO and StableHLO text, with its inputs and XLA's results."""
     folder.mkdir(parents=True, exist_ok=True)
     with jax.enable_x64(item.x64), jax.default_device(jax.devices("cpu")[0]):
         function, arguments = item.make(np.random.default_rng(0))
-        jitted = jax.jit(function, keep_unused=True)
-        # A platform other than "cpu" keeps LAPACK custom calls out of the text.
-        lowered = jitted.trace(*arguments).lower(lowering_platforms=("generic",))
+        lowered = lower_portably((function, arguments))
         text = lowered.compiler_ir("hlo").as_hlo_text(print_large_constants=True)
         (folder / "program.hlo").write_text(text)
         (folder / "program.mlir").write_text(lowered.as_text())
         np.savez(folder / "inputs.npz", *jax.tree.leaves(arguments))
-        np.savez(folder / "expected.npz", *jax.tree.leaves(jitted(*arguments)))
+        np.savez(folder / "expected.npz", *jax.tree.leaves(jax.jit(function)(*arguments)))
 
 
 def native_library(name: str) -> ctypes.CDLL:
@@ -213,7 +218,7 @@ def machine_text() -> str:
 def record(
     results: list[Result], table_name: str, chart_name: str | None, rival: Rival = HANDWRITTEN
 ) -> None:
-    text = f"Measured on {machine_text()}.\n\n{tables(results, rival.title)}"
+    text = f"Measured on {machine_text()}.\n\n{tables(results, rival=rival.title)}"
     replace_tables(DOCUMENT, {table_name: text})
     if chart_name:
         write_whole(DOCUMENT.with_name(chart_name), chart(results))
@@ -236,12 +241,23 @@ def warm_up(backend: str) -> None:
     prepare((lambda x: x + 1, (np.float32(1),)), backend)
 
 
+def print_heading() -> None:
+    runs = f"{'peer ms':>10}{'ms':>10}{'speed-up':>10}"
+    compiles = f"{'peer compile':>14}{'compile':>9}{'speed-up':>10}"
+    print(f"{'':22}{runs}{compiles}{'rival ms':>9}{'speed-up':>10}")
+
+
 def print_row(r: Result) -> None:
     row = f"{r.name:22}{r.peer_run_s * 1e3:10.3f}{r.run_s * 1e3:10.3f}{r.run_speed_up:9.2f}x"
     row += f"{r.peer_compile_s * 1e3:14.0f}{r.compile_s * 1e3:9.0f}{r.compile_speed_up:9.1f}x"
     if r.rival_run_s:
         row += f"{r.rival_run_s * 1e3:9.3f}{r.rival_run_s / r.run_s:9.2f}x"
     print(row if r.agrees else f"{row}  WRONG", flush=True)
+
+
+def print_means(results: list[Result]) -> None:
+    for group, run, worst_run, compiling in means(results):
+        print(f"{group}: runs {run:.2f}x (worst {worst_run:.2f}x), compiles {compiling:.2f}x")
 
 
 def report(
@@ -251,9 +267,7 @@ def report(
     on_success: Callable[[list[Result]], None] | None = None,
 ) -> int:
     """Measures and prints each workload, where None is a failure, and returns the exit status."""
-    runs = f"{'peer ms':>10}{'ms':>10}{'speed-up':>10}"
-    compiles = f"{'peer compile':>14}{'compile':>9}{'speed-up':>10}"
-    print(f"{'':22}{runs}{compiles}{'rival ms':>9}{'speed-up':>10}")
+    print_heading()
     results = []
     for item in chosen:
         if result := measure_one(item):
@@ -261,8 +275,7 @@ def report(
             print_row(result)
         else:
             print(f"{item.name:22}  FAILED", flush=True)
-    for group, run, worst_run, compiling in means(results):
-        print(f"{group}: runs {run:.2f}x (worst {worst_run:.2f}x), compiles {compiling:.2f}x")
+    print_means(results)
     agreeing = sum(r.agrees for r in results)
     print(f"{agreeing} of {len(chosen)} agree with the peer")
     if path:

@@ -1,7 +1,7 @@
 """Reads a pretrained model's files from the Hugging Face hub, or from a folder.
 
-Needs `pip install huggingface_hub safetensors tokenizers`. Each is imported where it is used, so
-that the architectures themselves need JAX alone.
+Needs `pip install huggingface_hub safetensors 'tokenizers>=1'`. Each is imported where it is used,
+so that the architectures themselves need JAX alone.
 """
 
 import json
