@@ -49,15 +49,15 @@ def batch_norm(x: Array, gain: Array) -> Array:
     return (x - x.mean((0, 1, 2))) * lax.rsqrt(x.var((0, 1, 2)) + 1e-5) * gain
 
 
-def max_pool(x: Array, size: int) -> Array:
+def max_pool(x: Array, size: int) -> Any:
     return lax.reduce_window(x, -jnp.inf, lax.max, (1, size, size, 1), (1, 2, 2, 1), "SAME")
 
 
-def average_pool(x: Array) -> Array:
+def average_pool(x: Array) -> Any:
     return lax.reduce_window(x, 0.0, lax.add, (1, 3, 3, 1), (1, 2, 2, 1), "SAME") / 9
 
 
-def max_pool_planes(x: Array) -> Array:
+def max_pool_planes(x: Array) -> Any:
     return lax.reduce_window(x, -jnp.inf, lax.max, (1, 1, 2, 2), (1, 1, 2, 2), "VALID")
 
 

@@ -85,11 +85,19 @@ Replacement reduce_window_to_scan(Rewriter& b, const Node& node) {
   Values initial(middle, node.operands.end());
   if (!is_idempotent(region, initial)) return {};
 
-  Values running = b.add(Op::Scan, {node.operands.begin(), middle}, *scan, node.regions);
-  if (is_identity(region, initial[0])) return running;
+  const auto scanned = [&](Values arrays) {
+    return b.add(Op::Scan, std::move(arrays), *scan, node.regions);
+  };
+  const Values inputs(node.operands.begin(), middle);
+  if (is_identity(region, initial[0])) return scanned(inputs);
   const Dims& dims = node.shape().dims();
   for (Value& value : initial) value = b.broadcast(value, dims);
-  return apply_elementwise(b, region, joined(initial, running), dims);
+  const auto with_initial = [&](const Values& arrays) {
+    return apply_elementwise(b, region, joined(initial, arrays), dims);
+  };
+  // Before the scan this fuses into it, while afterwards it is a pass of its own.
+  return commutative_combiner(region) ? scanned(with_initial(inputs))
+                                      : with_initial(scanned(inputs));
 }
 
 Replacement reduce_window_to_reduce(Rewriter& b, const Node& node) {
