@@ -57,12 +57,13 @@ int64_t granule_of(const Group& group, size_t axis, int64_t limit) {
       group.members, {}, [](const Group::Member& member) { return product(member.stage->space); });
   const Stage& stage = *largest.stage;
   if (product(std::span(stage.space).subspan(largest.axes[axis] + 1)) == 1) {
-    // Memory streams only in long runs. A lone stage has no other way to be shared among threads.
-    constexpr int64_t kStreamedBytes = 1024;
-    const int64_t run = kStreamedBytes / stage.lane_bytes;
-    if (cuts_streamed_rows(group, axis) &&
-        (group.members.size() > 1 || group.extents[axis] >= 2 * run)) {
-      return run;
+    // Memory streams only in long runs. A lone stage settles for shorter ones, since it has no
+    // other way to be shared among threads.
+    constexpr int64_t kPageBytes = 4096;
+    if (cuts_streamed_rows(group, axis)) {
+      const int64_t page = kPageBytes / stage.lane_bytes;
+      if (group.members.size() > 1) return page;
+      if (group.extents[axis] >= page / 2) return page / 4;
     }
     const bool is_row_of_sums = stage.kind == StageKind::Reduce;
     return tuning::kMinorTileBytes / stage.lane_bytes /

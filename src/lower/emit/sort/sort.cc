@@ -95,7 +95,7 @@ void sort_by_key(const Job& job, const Point& start, int64_t axis, const SortKey
 bool suits_network(const Node& sort, const KeyOrder& order, int64_t length) {
   // The network takes n log^2 n steps, and so loses to sorting by digits in the end.
   constexpr int64_t kFewestKeys = 16;
-  constexpr int64_t kMostKeys = 1 << 16;
+  constexpr int64_t kMostKeys = 1 << 17;
   return sort.operands.size() == 1 && sort.shape().type() == order.type && order.bits() == 32 &&
          (order.is_total || !is_float(order.type)) && length >= kFewestKeys && length <= kMostKeys;
 }

@@ -8,7 +8,7 @@
 
 // Every step pairs position i with i ^ mask, and leaves the smaller key at the lower position. Two
 // sorted runs of n keys are merged by the mask 2n - 1, which mirrors them, and then n/2, ..., 2, 1.
-// Keys beyond the end would be the largest and never move, so their pairs are left out.
+// Keys beyond the end would be the largest and never move, so one block stands for them all.
 namespace tenfold::lower {
 namespace {
 
@@ -40,7 +40,7 @@ void exchange_vectors(Value& lower, Value& upper, int lane_mask) {
 
 void exchange(Values& block, int mask) {
   const int lanes = block[0].lanes();
-  for (int i = 0; i < kBlockVectors; ++i) {
+  for (int i = 0; i < std::ssize(block); ++i) {
     const int other = i ^ (mask / lanes);
     if (other == i) exchange_lanes(block[i], mask);
     if (other > i) exchange_vectors(block[i], block[other], mask % lanes);
@@ -59,12 +59,12 @@ SortingNetwork::SortingNetwork(const Job& job, int64_t count)
       lanes_(lanes_for(builder_, sizeof(int32_t))),
       block_(kBlockVectors * lanes_),
       blocks_(ceil_div(count, block_)),
-      keys_(job, ElementType::S32, blocks_ * block_) {}
+      keys_(job, ElementType::S32, (blocks_ + 1) * block_) {}
 
 void SortingNetwork::sort() const {
   const Element largest = {
       builder_.constant(kernel::Scalar::S32, std::numeric_limits<int32_t>::max())};
-  for_each_vector(builder_, blocks_ * block_ - count_, lanes_,
+  for_each_vector(builder_, (blocks_ + 1) * block_ - count_, lanes_,
                   [&](const Index& i) { keys_.write(i + count_, largest); });
   update_blocks([&](Values& block) {
     for (int run = 1; run < block_; run *= 2) {
@@ -74,16 +74,19 @@ void SortingNetwork::sort() const {
   });
   const auto levels = static_cast<int64_t>(std::bit_width<uint64_t>(blocks_ - 1));
   for_each_index(builder_, 0, levels, [&](const Index& level) {
-    const Value run = builder_.index(1) << level.emit(builder_);
-    exchange_blocks(run, true);
-    builder_.for_range(level.emit(builder_),
-                       [&](Value step) { exchange_blocks(run >> (step + 1), false); });
+    const Value steps = level.emit(builder_);
+    const Value run = builder_.index(1) << steps;
+    exchange_blocks(run, Pass::Mirror);
+    builder_.for_range(steps >> 1,
+                       [&](Value pass) { exchange_blocks(run >> (pass * 2 + 2), Pass::TwoSteps); });
+    builder_.if_then(equal(steps & 1, 1),
+                     [&] { exchange_blocks(builder_.index(1), Pass::OneStep); });
     update_blocks([&](Values& block) { finish_merge(block, block_ / 2); });
   });
 }
 
 Index SortingNetwork::vector_at(Value block, int number) const {
-  const Index first = Index::of(block, 0, blocks_ - 1) * block_ + int64_t{number} * lanes_;
+  const Index first = Index::of(block, 0, blocks_) * block_ + int64_t{number} * lanes_;
   return first + Index::lane_numbers(lanes_);
 }
 
@@ -96,21 +99,26 @@ void SortingNetwork::update_blocks(FunctionRef<void(Values&)> update) const {
   });
 }
 
-// `distance` is a power of two, in blocks. The upper block of a pair is the one with that bit set.
-void SortingNetwork::exchange_blocks(Value distance, bool is_mirrored) const {
+// Each pass over the keys takes sets of two or four blocks, `distance` apart, through one or two
+// steps. The distance is a power of two.
+void SortingNetwork::exchange_blocks(Value distance, Pass pass) const {
+  const int size = pass == Pass::TwoSteps ? 4 : 2;
+  const bool is_mirrored = pass == Pass::Mirror;
   const Value mask = is_mirrored ? distance * 2 - 1 : distance;
-  const Value rest = (distance * 2 - 1) & blocks_;
-  const Value pairs = ((blocks_ - rest) >> 1) + max(rest - distance, 0);
-  builder_.for_range(pairs, [&](Value pair) {
-    const Value upper_block = pair + (pair & -distance) + distance;
+  const Value rest = (distance * size - 1) & blocks_;
+  builder_.for_range((blocks_ - rest) / size + min(rest, distance), [&](Value set) {
+    const Value lowest = set + (set & -distance) * (size - 1);
     for (int i = 0; i < kBlockVectors; ++i) {
-      const Index low = vector_at(upper_block ^ mask, is_mirrored ? kBlockVectors - 1 - i : i);
-      const Index high = vector_at(upper_block, i);
-      Value lower = keys_.read(low).re;
-      Value upper = keys_.read(high).re;
-      exchange_vectors(lower, upper, is_mirrored ? lanes_ - 1 : 0);
-      keys_.write(low, {lower});
-      keys_.write(high, {upper});
+      std::vector<Index> places;
+      Values keys;
+      for (int member = 0; member < size; ++member) {
+        const int number = is_mirrored && member > 0 ? kBlockVectors - 1 - i : i;
+        places.push_back(vector_at(min(lowest ^ (mask * member), blocks_), number));
+        keys.push_back(keys_.read(places.back()).re);
+      }
+      if (is_mirrored) exchange(keys, 2 * lanes_ - 1);
+      for (int step = size / 2; !is_mirrored && step > 0; step /= 2) exchange(keys, step * lanes_);
+      for (int member = 0; member < size; ++member) keys_.write(places[member], {keys[member]});
     }
   });
 }

@@ -15,9 +15,11 @@ class SortingNetwork {
   void sort() const;
 
  private:
+  enum class Pass : uint8_t { Mirror, OneStep, TwoSteps };
+
   Index vector_at(kernel::Value block, int number) const;
   void update_blocks(FunctionRef<void(kernel::Values&)> update) const;
-  void exchange_blocks(kernel::Value distance, bool is_mirrored) const;
+  void exchange_blocks(kernel::Value distance, Pass pass) const;
 
   kernel::Builder& builder_;
   int64_t count_;
