@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lower/frame.h"
+#include "lower/plan/tile_size.h"
 #include "lower/probes.h"
 #include "support/numbers.h"
 
@@ -52,7 +53,9 @@ std::vector<Storage> lower_function(const Context& context, const Function& func
                                     std::vector<BufferPtr> destinations) {
   destinations.resize(function.results.size());
   const std::vector<Stage> stages = plan_stages(function, context.builder.target());
-  const std::vector<Group> groups = plan_groups(function, stages);
+  std::vector<Group> groups = plan_groups(function, stages);
+  for (Group& group : groups)
+    fit_tile_to_threads(group, context.host != nullptr ? context.host->threads : 1);
   Frame frame(context, function, groups, destinations);
   Bindings& bindings = frame.bindings();
 

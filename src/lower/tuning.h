@@ -3,7 +3,7 @@
 #include <cstdint>
 
 // Every constant of the cost model. Work is counted in vector instructions, roughly three to a
-// cycle. Nothing here depends on the thread count, so the results' bits do not either.
+// cycle. No choice that could change the results' bits depends on the thread count.
 namespace tenfold::lower::tuning {
 
 /// An array with at most this many elements, in at most this many registers, is tiny: it lives in
@@ -58,15 +58,24 @@ constexpr int kMaxGroupStages = 48;
 constexpr int64_t kPackedRows = 8;
 constexpr int64_t kPackedColumns = 4;
 constexpr int64_t kPackedTerms = 32'768;
+/// A dot that is not packed reads a matrix of this size a few rows at a time, in long pieces.
+constexpr int64_t kStreamedBytes = 256 << 10;
+constexpr int64_t kStreamedRows = 8;
+constexpr int64_t kStreamedRowBytes = 2048;
 /// The work of packing one element.
 constexpr double kPackWork = 1;
 /// A packed product's tile has about this many results, and there are at least so many tiles.
 constexpr int64_t kProductTileElements = 65'536;
 constexpr int64_t kProductTasks = 4;
+/// Where the tiles cannot change the bits, they may be this large, with so many for each thread.
+constexpr int64_t kFreeTileElements = 262'144;
+constexpr int64_t kTilesPerThread = 2;
 /// The depth of one pass over a tile keeps a panel of the left operand in the first cache, and
 /// the width keeps a block of the right operand in the second.
-constexpr int64_t kPanelDepth = 384;
-constexpr int64_t kPackedBlockBytes = 288 << 10;
+constexpr int64_t kPanelDepth = 192;
+constexpr int64_t kPackedBlockBytes = 256 << 10;
+/// A right operand of this size is unlikely to be in the second cache, and is fetched ahead.
+constexpr int64_t kPrefetchedBytes = 512 << 10;
 /// The work of writing one byte beyond the second cache and reading it back.
 constexpr double kSpillWork = 0.25;
 

@@ -1,12 +1,15 @@
 #include "lower/emit/emitters.h"
 
+#include "lower/plan/axis_map.h"
 #include "support/fail.h"
 
 namespace tenfold::lower {
 
 void emit_stage(const Job& job) {
   if (job.stage.kind == StageKind::Map) return emit_map(job);
-  if (job.stage.kind == StageKind::Reduce) return emit_reduce(job);
+  if (job.stage.kind == StageKind::Reduce) {
+    return streams_matrix(job.node()) ? emit_streamed_product(job) : emit_reduce(job);
+  }
   switch (job.node().op) {
     case Op::Dot: return emit_product(job);
     case Op::DynamicUpdateSlice: return emit_dynamic_update_slice(job);

@@ -36,6 +36,7 @@ void emit_stage(const Job& job);
 void emit_map(const Job& job);
 void emit_reduce(const Job& job);
 void emit_product(const Job& job);
+void emit_streamed_product(const Job& job);
 void emit_dynamic_update_slice(const Job& job);
 void emit_scatter(const Job& job);
 void emit_scan(const Job& job);

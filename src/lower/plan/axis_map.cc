@@ -1,7 +1,9 @@
 #include "lower/plan/axis_map.h"
 
+#include "ir/element_type.h"
 #include "ir/op_info.h"
 #include "ir/reshape.h"
+#include "lower/tuning.h"
 #include "lower/views.h"
 #include "support/numbers.h"
 
@@ -75,6 +77,14 @@ int64_t operand_axis(const Node& node, size_t operand, int64_t axis) {
   if (shape.rank() == 0) return kNone;
   const int64_t match = matching_axis(node, operand, axis);
   return match != kNone && shape.dim(match) == node.shape().dim(axis) ? match : kNone;
+}
+
+bool streams_matrix(const Node& node) {
+  if (node.op != Op::Dot || node.shape().rank() == 0) return false;
+  const Shape& matrix = node.operands[1].shape();
+  return matrix.byte_size() >= tuning::kStreamedBytes &&
+         operand_axis(node, 1, node.shape().rank() - 1) == matrix.rank() - 1 &&
+         matrix.dims().back() * byte_width(matrix.type()) >= tuning::kStreamedRowBytes / 2;
 }
 
 bool reuses_operand(const Node& node, size_t operand) {

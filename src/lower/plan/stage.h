@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -50,6 +51,8 @@ struct Stage {
   double work = 0;
   /// The element width that decides how many lanes to use.
   int lane_bytes = 4;
+  /// By panel width, the copies of a product's constant operand, which its tiles share.
+  mutable std::map<int64_t, Literal> packed_weights;
 
   const Node& node() const { return *nodes.back(); }
   /// Whether the access reads exactly the point that the stage writes.

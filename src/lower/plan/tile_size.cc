@@ -53,6 +53,15 @@ int64_t granule_of(const Group& group, size_t axis, int64_t limit) {
     const int64_t inner_matrices = product(std::span(group.extents).subspan(axis + 1));
     return ceil_div(tuning::kMatrixLaneBytes / member.stage->lane_bytes, inner_matrices);
   }
+  for (const Group::Member& member : group.members) {
+    const Stage& stage = *member.stage;
+    if (stage.kind != StageKind::Reduce || !streams_matrix(stage.node()) ||
+        member.axes[axis] + 1 != std::ssize(stage.space))
+      continue;
+    const int64_t half =
+        round_up(ceil_div(group.extents[axis], 2), tuning::kMinorTileBytes / stage.lane_bytes);
+    return std::min(half, tuning::kStreamedRowBytes / stage.lane_bytes);
+  }
   const Group::Member& largest = *std::ranges::max_element(
       group.members, {}, [](const Group::Member& member) { return product(member.stage->space); });
   const Stage& stage = *largest.stage;
@@ -95,17 +104,24 @@ Dims choose_streaming_tile(const Group& group, double tasks) {
 }
 
 /// Keeps halving the tile along the axis where that adds the least packing.
-Dims choose_product_tile(const Group& group, double tasks) {
+Dims choose_product_tile(const Group& group, int64_t elements, int64_t least_tiles) {
   int64_t results = 0;
   for (const Group::Member& member : group.members) {
     if (is_product(member)) results = std::max(results, product(member.stage->space));
   }
-  const double wanted = std::max(static_cast<double>(results) / tuning::kProductTileElements / 1.5,
-                                 std::min<double>(tasks / 2, tuning::kProductTasks));
+  const double wanted =
+      std::max(static_cast<double>(results) / static_cast<double>(elements) / 1.5,
+               std::min(group.work() / tuning::kTaskWork / 2, static_cast<double>(least_tiles)));
   Dims tile = group.extents;
   Dims pieces(tile.size(), 1);
-  while (static_cast<double>(product(pieces)) < std::max(wanted, 2.0) ||
-         intermediate_bytes(group, tile) > tuning::kTileBytesLimit / 2.0) {
+  const auto needs_cutting = [&] {
+    const int64_t count = Group{.extents = group.extents, .tile = tile}.tile_count();
+    // A few tiles must be an even number, or a thread would be idle for a good part of the time.
+    const bool is_lopsided = count % 2 != 0 && count < 2 * tuning::kProductTasks;
+    return static_cast<double>(count) < wanted || is_lopsided ||
+           intermediate_bytes(group, tile) > tuning::kTileBytesLimit / 2.0;
+  };
+  while (needs_cutting()) {
     int64_t best_axis = -1;
     double least_work = std::numeric_limits<double>::infinity();
     for (size_t axis = 0; axis < tile.size(); ++axis) {
@@ -130,8 +146,21 @@ Dims choose_product_tile(const Group& group, double tasks) {
 Dims choose_tile(const Group& group) {
   const double tasks = group.work() / tuning::kTaskWork;
   if (tasks < 2) return group.extents;
-  return std::ranges::any_of(group.members, is_product) ? choose_product_tile(group, tasks)
-                                                        : choose_streaming_tile(group, tasks);
+  return std::ranges::any_of(group.members, is_product)
+             ? choose_product_tile(group, tuning::kProductTileElements, tuning::kProductTasks)
+             : choose_streaming_tile(group, tasks);
+}
+
+void fit_tile_to_threads(Group& group, int threads) {
+  // A reduction's schedule, and so the grouping of its terms, follows the size of its tile.
+  const auto has_fixed_order = [](const Group::Member& member) {
+    return is_product(member) || member.stage->kind == StageKind::Map;
+  };
+  if (group.tile_count() > 1 && std::ranges::any_of(group.members, is_product) &&
+      std::ranges::all_of(group.members, has_fixed_order)) {
+    group.tile =
+        choose_product_tile(group, tuning::kFreeTileElements, tuning::kTilesPerThread * threads);
+  }
 }
 
 double intermediate_bytes(const Group& group, const Dims& tile) {

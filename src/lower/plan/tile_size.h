@@ -8,6 +8,9 @@ namespace tenfold::lower {
 /// for a product to repay its packing.
 Dims choose_tile(const Group& group);
 
+/// Cuts a group of products into as many tiles as suit the threads, if that cannot change the bits.
+void fit_tile_to_threads(Group& group, int threads);
+
 /// The bytes that the stages of one tile pass to one another.
 double intermediate_bytes(const Group& group, const Dims& tile);
 

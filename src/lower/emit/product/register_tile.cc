@@ -23,9 +23,9 @@ struct Sum {
   ElementVariable total;
 };
 
-std::vector<Sum> zero_sums(Builder& builder, const Storage& result) {
-  const int lanes = lanes_for(builder, byte_width(real_type(result.type)));
-  const Element zero = constant_element(builder, Literal(Shape::scalar(result.type)));
+std::vector<Sum> zero_sums(Builder& builder, ElementType type, const Storage& result) {
+  const int lanes = lanes_for(builder, byte_width(real_type(type)));
+  const Element zero = constant_element(builder, Literal(Shape::scalar(type)));
   std::vector<Sum> sums;
   for (int64_t row = 0; row < result.dims[0]; ++row) {
     for (int64_t column = 0; column < result.dims[1]; column += lanes) {
@@ -37,16 +37,19 @@ std::vector<Sum> zero_sums(Builder& builder, const Storage& result) {
   return sums;
 }
 
-void store_sums(Builder& builder, const std::vector<Sum>& sums, std::vector<Storage>& rows,
-                kernel::Value is_first) {
+void store_sums(Builder& builder, ElementType type, const std::vector<Sum>& sums,
+                std::vector<Storage>& rows, kernel::Value is_first) {
+  std::vector<ElementVariable> totals;
+  for (const Sum& sum : sums) totals.emplace_back(convert(sum.total.get(), type, rows[0].type));
   builder.if_then(~is_first, [&] {
-    for (const Sum& sum : sums) {
-      const Storage& row = rows[sum.row];
-      const std::array addends = {row.read(builder, {sum.columns}), sum.total.get()};
-      sum.total.set(emit_elementwise(Op::Add, row.type, addends));
+    for (size_t i = 0; i < sums.size(); ++i) {
+      const Storage& row = rows[sums[i].row];
+      const std::array addends = {row.read(builder, {sums[i].columns}), totals[i].get()};
+      totals[i].set(emit_elementwise(Op::Add, row.type, addends));
     }
   });
-  for (const Sum& sum : sums) rows[sum.row].write(builder, {sum.columns}, sum.total.get());
+  for (size_t i = 0; i < sums.size(); ++i)
+    rows[sums[i].row].write(builder, {sums[i].columns}, totals[i].get());
 }
 
 }  // namespace
@@ -63,20 +66,21 @@ RegisterTile choose_register_tile(const kernel::Target& target, ElementType type
 
 void multiply_panels(Builder& builder, const Storage& left, const Storage& right,
                      const Storage& result, kernel::Value is_first) {
-  const ElementType type = result.type;
+  const ElementType type = left.type;
   const int64_t depth = left.dims[1];
   // The loop's own instructions would otherwise compete with the arithmetic for issue slots.
   const int64_t unroll = depth % 2 == 0 ? 2 : 1;
   const kernel::Value trips = as_argument(builder, depth / unroll);
-  const kernel::Value row_bytes = as_argument(builder, result.strides[0] * byte_width(type));
+  const kernel::Value row_bytes = as_argument(builder, result.strides[0] * byte_width(result.type));
   is_first = kernel::Variable(is_first).get();
 
   builder.outline("panels", [&] {
-    const std::vector<Sum> sums = zero_sums(builder, result);
+    const std::vector<Sum> sums = zero_sums(builder, type, result);
     std::vector<Storage> rows;
     for (kernel::Value start = result.pointer; std::ssize(rows) < result.dims[0];
          start = offset(start, row_bytes)) {
-      rows.push_back(Storage::at(start, Shape(type, {result.dims[1]})));
+      rows.push_back(Storage::at(start, Shape(result.type, {result.dims[1]})));
+      prefetch(start);
     }
     builder.for_range(trips, [&](kernel::Value trip) {
       for (int64_t step = 0; step < unroll; ++step) {
@@ -88,7 +92,7 @@ void multiply_panels(Builder& builder, const Storage& left, const Storage& right
         }
       }
     });
-    store_sums(builder, sums, rows, is_first);
+    store_sums(builder, type, sums, rows, is_first);
   });
 }
 

@@ -15,7 +15,8 @@ struct RegisterTile {
 RegisterTile choose_register_tile(const kernel::Target& target, ElementType type, int64_t columns);
 
 /// Adds `left` times `right` to `result`, or stores it there if `is_first`. All three are matrices
-/// in memory, and `result` is no larger than a register tile and has contiguous rows.
+/// in memory, and `result` is no larger than a register tile and has contiguous rows. The sums are
+/// converted if its type differs.
 ///
 /// The code is a function that does not depend on the depth or on the result's row stride, so the
 /// products of a program mostly share it.
