@@ -1,6 +1,7 @@
 #include "lower/frame.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ir/element_type.h"
 #include "lower/emit/flat_array.h"
@@ -8,31 +9,121 @@
 
 namespace tenfold::lower {
 
+namespace {
+
+/// The operands whose memory the stage's results may keep. Result i keeps that of operand i.
+std::span<const Value> kept_operands(const Stage& stage) {
+  const Node& node = stage.node();
+  return stage.kind == StageKind::Alias ? std::span(node.operands) : overwritten_operands(node);
+}
+
+/// Whether each tile of the reader needs only the part that the same tile of the writer covers.
+bool reads_own_tile(const Group::Member& reader, const Access& access,
+                    const Group::Member& writer) {
+  for (size_t axis = 0; axis < reader.axes.size(); ++axis) {
+    if (access.axes[reader.axes[axis]] != writer.axes[axis]) return false;
+  }
+  return true;
+}
+
+/// Whether the group is done with each element of `input` by the time that `stage` writes the same
+/// element of `output`.
+bool can_overwrite(const Group& group, const Stage& stage, Value output, Value input) {
+  if (input.dims() != output.dims() || byte_width(input.type()) != byte_width(output.type())) {
+    return false;
+  }
+  const Group::Member& writer = *std::ranges::find(group.members, &stage, &Group::Member::stage);
+  for (const Group::Member& reader : group.members) {
+    for (const Access& access : reader.stage->accesses) {
+      if (access.source != input) continue;
+      const bool is_done = &reader < &writer ? reads_own_tile(reader, access, writer)
+                                             : &reader == &writer && stage.reads_in_place(access);
+      if (!is_done) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
 Frame::Frame(const Context& context, const Function& function, const std::vector<Group>& groups,
              const std::vector<BufferPtr>& destinations)
     : context_(context), groups_(groups), bindings_(function) {
   for (const auto& node : function.nodes) facts_.emplace_back(node->shapes.size());
   for (int64_t step = 0; step < std::ssize(groups); ++step) {
     for (const Group::Member& member : groups[step].members) {
-      for (const Access& access : member.stage->accesses) facts(access.source).last_use = step;
+      const Stage& stage = *member.stage;
+      const bool passes_on = stage.kind == StageKind::Control || !kept_operands(stage).empty();
+      for (const Access& access : stage.accesses) {
+        facts(access.source).last_use = step;
+        if (passes_on) facts(access.source).may_borrow = false;
+      }
+      for (Value output : stage.outputs) facts(output).may_borrow = !stage.is_tiny;
     }
   }
   for (size_t i = 0; i < function.results.size(); ++i) {
     facts(function.results[i]) = {std::ssize(groups), destinations[i]};
+    if (destinations[i]) destinations_.insert(destinations[i].get());
   }
-  // What is updated in place on the way to a result should start out where the result belongs.
-  for (int64_t step = std::ssize(groups) - 1; step >= 0; --step) {
-    const Stage& stage = *groups[step].members[0].stage;
-    const Node& node = stage.node();
-    const std::span<const Value> sources =
-        stage.kind == StageKind::Alias ? std::span(node.operands) : overwritten_operands(node);
-    for (int i = 0; i < std::ssize(sources); ++i) {
-      Facts& source = facts(sources[i]);
-      if (source.last_use == step && !source.destination) {
-        source.destination = facts(node.result(i)).destination;
+  lend_destinations();
+}
+
+std::vector<Value> Frame::dying_inputs(int64_t step) const {
+  std::vector<Value> inputs;
+  std::set<const Node*> own;
+  for (const Group::Member& member : groups_[step].members) {
+    for (const Access& access : member.stage->accesses) {
+      const Value source = access.source;
+      if (facts(source).last_use == step && !own.contains(source.node)) inputs.push_back(source);
+    }
+    own.insert(member.stage->nodes.begin(), member.stage->nodes.end());
+  }
+  return inputs;
+}
+
+void Frame::lend_destinations() {
+  // By size, the destinations that nothing needs until after the step.
+  std::multimap<int64_t, BufferPtr> vacant;
+  for (int64_t step = std::ssize(groups_) - 1; step >= 0; --step) {
+    const std::vector<Value> inputs = dying_inputs(step);
+    std::multimap<int64_t, BufferPtr> first_written;
+    for (const Group::Member& member : groups_[step].members) {
+      for (Value output : member.stage->outputs) {
+        const BufferPtr& destination = facts(output).destination;
+        if (!destination) continue;
+        if (const auto input = forerunner(output, *member.stage, step, inputs)) {
+          facts(*input).destination = destination;
+        } else {
+          first_written.emplace(output.shape().byte_size(), destination);
+        }
       }
     }
+    for (Value input : inputs) {
+      if (!facts(input).may_borrow || facts(input).destination) continue;
+      // A much smaller array would keep out one that saves more.
+      const int64_t bytes = input.shape().byte_size();
+      const auto fit = vacant.lower_bound(bytes);
+      if (fit == vacant.end() || fit->first / 2 > bytes) continue;
+      facts(input).destination = std::move(vacant.extract(fit).mapped());
+    }
+    vacant.merge(first_written);
   }
+}
+
+std::optional<Value> Frame::forerunner(Value output, const Stage& stage, int64_t step,
+                                       std::span<const Value> inputs) const {
+  if (const std::span<const Value> kept = kept_operands(stage); !kept.empty()) {
+    const Facts& operand = facts(kept[output.index]);
+    if (operand.last_use != step || operand.destination) return std::nullopt;
+    return kept[output.index];
+  }
+  for (Value input : inputs) {
+    if (facts(input).may_borrow && !facts(input).destination &&
+        can_overwrite(groups_[step], stage, output, input)) {
+      return input;
+    }
+  }
+  return std::nullopt;
 }
 
 BufferPtr Frame::allocate(Value value) {
@@ -43,20 +134,19 @@ BufferPtr Frame::allocate(Value value) {
 
 BufferPtr Frame::allocate_over_input(Value output, const Stage& stage) {
   const BufferPtr& destination = facts(output).destination;
-  if (!destination || destination->occupants != 1) return allocate(output);
-  bool is_input = false;
-  for (const Group::Member& member : groups_[step_].members) {
-    for (const Access& access : member.stage->accesses) {
-      const Storage* source = bindings_.find(access.source);
-      if (source == nullptr || source->buffer != destination) continue;
-      if (member.stage != &stage || !stage.reads_in_place(access) ||
-          outlives_group(access.source) || byte_width(source->type) != byte_width(output.type())) {
-        return allocate(output);
-      }
-      is_input = true;
-    }
+  if (destination && destination->occupants == 0) return destination;
+  BufferPtr chosen;
+  for (Value input : dying_inputs(step_)) {
+    const BufferPtr& buffer = bindings_.at(input).buffer;
+    if (!buffer || buffer->occupants != 1 || overwritten_.contains(buffer.get())) continue;
+    // Another value's destination has to stay free for it.
+    const bool is_better =
+        buffer == destination || (!chosen && !destinations_.contains(buffer.get()));
+    if (is_better && can_overwrite(groups_[step_], stage, output, input)) chosen = buffer;
   }
-  return is_input ? destination : allocate(output);
+  if (!chosen) return allocate(output);
+  overwritten_.insert(chosen.get());
+  return chosen;
 }
 
 BufferPtr Frame::spare_buffer(Value operand, const Stage& stage) const {
@@ -88,6 +178,7 @@ void Frame::next_group() {
       if (!outlives_group(output)) bindings_.unbind(output);
     }
   }
+  overwritten_.clear();
   ++step_;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <set>
+#include <span>
 #include <vector>
 
 #include "lower/context.h"
@@ -21,9 +24,9 @@ class Frame {
   bool outlives_group(Value value) const { return facts(value).last_use > step_; }
   bool is_read(Value value) const { return facts(value).last_use >= 0; }
 
-  /// Memory for a value: the place that it must end up in if that is free, and else a new one.
+  /// Memory for a value: the destination planned for it if that is free, and else a new one.
   BufferPtr allocate(Value value);
-  /// The same for an output of a map, which may also overwrite an input that dies with it.
+  /// The same for an output of loops, which may also overwrite an input that dies in the group.
   BufferPtr allocate_over_input(Value output, const Stage& stage);
   /// Memory that holds `operand` and becomes `result`: the operand's own if nothing else needs it,
   /// and else a copy.
@@ -39,14 +42,28 @@ class Frame {
   struct Facts {
     int64_t last_use = -1;
     BufferPtr destination;
+    /// It is computed here, and its memory is free again after its last use.
+    bool may_borrow = false;
   };
   Facts& facts(Value value) { return facts_[value.node->id][value.index]; }
   const Facts& facts(Value value) const { return facts_[value.node->id][value.index]; }
+
+  /// What a group is the last to read, of the values made before it.
+  std::vector<Value> dying_inputs(int64_t step) const;
+  /// A result's destination is idle until the result is made. Going backwards, this gives it to
+  /// the values that turn into the result in place, and then to others that die in time.
+  void lend_destinations();
+  /// The one of the dying `inputs` that had best be where `output` will be.
+  std::optional<Value> forerunner(Value output, const Stage& stage, int64_t step,
+                                  std::span<const Value> inputs) const;
 
   const Context& context_;
   const std::vector<Group>& groups_;
   Bindings bindings_;
   std::vector<std::vector<Facts>> facts_;
+  std::set<const Buffer*> destinations_;
+  /// The inputs' buffers that outputs of the current group have taken.
+  std::set<const Buffer*> overwritten_;
   int64_t step_ = 0;
 };
 

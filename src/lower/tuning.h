@@ -78,6 +78,14 @@ constexpr int64_t kPackedBlockBytes = 256 << 10;
 constexpr int64_t kPrefetchedBytes = 512 << 10;
 /// The work of writing one byte beyond the second cache and reading it back.
 constexpr double kSpillWork = 0.25;
+/// The same for an array that is too large for the last cache.
+constexpr double kMemoryWork = 2;
+constexpr int64_t kLastCacheBytes = 16 << 20;
+/// Once packing is this share of the work, a tile may outgrow the second cache up to the limit.
+constexpr double kPackingShare = 0.1;
+constexpr int64_t kProductTileBytesLimit = 3 << 20;
+/// An array of this size is padded as its windows are read, not in a copy.
+constexpr int64_t kFusedPadBytes = 4 << 20;
 
 // Scatters, scans, sorts, Fourier transforms and factorisations.
 

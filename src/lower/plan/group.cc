@@ -84,12 +84,13 @@ std::optional<Group> merge(const Group& producers, const Group& consumers) {
   if (!holds_whole_blocks(merged)) return {};
 
   const int64_t tasks_apart = std::max(producers.tile_count(), consumers.tile_count());
-  const double saved =
-      static_cast<double>(links[0].access->source.shape().byte_size()) * tuning::kSpillWork;
+  const int64_t bytes = links[0].access->source.shape().byte_size();
+  const double saved = static_cast<double>(bytes) *
+                       (bytes > tuning::kLastCacheBytes ? tuning::kMemoryWork : tuning::kSpillWork);
   const double added = packing_work(merged, merged.tile) - packing_work(producers, producers.tile) -
                        packing_work(consumers, consumers.tile);
   if (merged.tile_count() < std::min(tasks_apart, tuning::kProductTasks) || added > saved ||
-      intermediate_bytes(merged, merged.tile) > tuning::kTileBytesLimit) {
+      !fits_in_scratch(merged)) {
     return {};
   }
   return merged;

@@ -65,6 +65,16 @@ bool rotates_rows(const Node& node) {
          shape.dims().back() * byte_width(shape.type()) >= tuning::kMinorTileBytes;
 }
 
+/// Whether a pad is large and adds only whole rows, so that a test for each row is better than a
+/// copy.
+bool pads_rows_of_large_array(const Node& node) {
+  if (node.op != Op::Pad || node.shape().byte_size() < tuning::kFusedPadBytes) return false;
+  const int64_t last = node.shape().rank() - 1;
+  return operand_axis(node, 0, last) == last &&
+         node.shape().dim(last) > tuning::kShortAxis * tuning::kShortAxis &&
+         std::ranges::count(node.attributes.list(Attr::PadInterior), 0) == last + 1;
+}
+
 class RootFinder {
  public:
   RootFinder(const Function& function, const kernel::Target& target)
@@ -129,6 +139,7 @@ class RootFinder {
     const Demand& demand = demands_[node.id];
     if (!is_fusible(node) || demand.needs_storage || demand.depth > tuning::kFusedDepth)
       return true;
+    if (demand.is_repeated && pads_rows_of_large_array(node)) return false;
     // Their pieces get loops of their own.
     if (node.op == Op::Pad || (node.op == Op::Concatenate && !rotates_rows(node))) return true;
     if (is_copied_out(node) && (node.op != Op::Slice || demand.is_read_late)) return true;

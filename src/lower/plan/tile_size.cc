@@ -118,8 +118,11 @@ Dims choose_product_tile(const Group& group, int64_t elements, int64_t least_til
     const int64_t count = Group{.extents = group.extents, .tile = tile}.tile_count();
     // A few tiles must be an even number, or a thread would be idle for a good part of the time.
     const bool is_lopsided = count % 2 != 0 && count < 2 * tuning::kProductTasks;
+    const bool packs_much = packing_work(group, tile) > tuning::kPackingShare * group.work();
+    const double most_bytes =
+        packs_much ? tuning::kProductTileBytesLimit : tuning::kTileBytesLimit / 2;
     return static_cast<double>(count) < wanted || is_lopsided ||
-           intermediate_bytes(group, tile) > tuning::kTileBytesLimit / 2.0;
+           intermediate_bytes(group, tile) > most_bytes;
   };
   while (needs_cutting()) {
     int64_t best_axis = -1;
@@ -149,6 +152,12 @@ Dims choose_tile(const Group& group) {
   return std::ranges::any_of(group.members, is_product)
              ? choose_product_tile(group, tuning::kProductTileElements, tuning::kProductTasks)
              : choose_streaming_tile(group, tasks);
+}
+
+bool fits_in_scratch(const Group& group) {
+  const bool packs = std::ranges::any_of(group.members, is_product);
+  return intermediate_bytes(group, group.tile) <=
+         (packs ? tuning::kProductTileBytesLimit : tuning::kTileBytesLimit);
 }
 
 void fit_tile_to_threads(Group& group, int threads) {

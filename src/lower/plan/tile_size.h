@@ -8,6 +8,9 @@ namespace tenfold::lower {
 /// for a product to repay its packing.
 Dims choose_tile(const Group& group);
 
+/// Whether the intermediates of the group's tile are within what a thread may have.
+bool fits_in_scratch(const Group& group);
+
 /// Cuts a group of products into as many tiles as suit the threads, if that cannot change the bits.
 void fit_tile_to_threads(Group& group, int threads);
 

@@ -1,5 +1,7 @@
 // A convolution is a dot of the kernel with a view of the padded input's windows.
 
+#include <algorithm>
+
 #include "passes/arrays.h"
 #include "passes/rules.h"
 #include "support/numbers.h"
@@ -127,6 +129,28 @@ Value contract(Rewriter& b, const Node& node, const Operand& lhs, const Operand&
   return b.reshape(b.transpose(dot, result.axes_of(output.roles)), node.shape().dims());
 }
 
+// A dot would put the groups first. A sum of products keeps the result's order of axes, in which
+// the groups are usually the contiguous one.
+Value sum_products(Rewriter& b, const Node& node, const Operand& windows, const Operand& kernel,
+                   const Dims& summed, const Layout& output) {
+  const Layout& all = windows.layout;
+  const Value weights = b.broadcast(b.reshape(kernel.value, kernel.layout.dims), all.dims,
+                                    all.axes_of(kernel.layout.roles));
+  const Value products = b.op(Op::Multiply, {b.reshape(windows.value, all.dims), weights});
+  const Value sums =
+      b.reduce(Op::Add, products, b.full(Shape::scalar(products.type()), 0), all.axes_of(summed));
+  const Layout result{pick(all.roles, other_axes(std::ssize(all.roles), all.axes_of(summed))), {}};
+  return b.reshape(b.transpose(sums, result.axes_of(output.roles)), node.shape().dims());
+}
+
+bool is_depthwise(const Node& node, const Layout& kernel) {
+  const ElementType type = node.shape().type();
+  const auto has_type = [&](Value operand) { return operand.type() == type; };
+  return (type == ElementType::F32 || type == ElementType::F64) &&
+         std::ranges::all_of(node.operands, has_type) && contains(kernel.roles, kGroup) &&
+         !contains(kernel.roles, kInputFeature) && !contains(kernel.roles, kOutputFeature);
+}
+
 Replacement convolution_to_dot(Rewriter& b, const Node& node) {
   const Attributes& attributes = node.attributes;
   const int64_t batch_groups = attributes.integer(Attr::BatchGroups);
@@ -146,9 +170,12 @@ Replacement convolution_to_dot(Rewriter& b, const Node& node) {
   const Layout output = layout_of(node.shape().dims(), attributes.list(Attr::OutputAxes),
                                   {kBatch, kOutputFeature}, position_role, 1, groups);
 
+  const Dims summed = summed_roles(node, kernel.layout);
+  if (is_depthwise(node, kernel.layout))
+    return sum_products(b, node, windows, kernel, summed, output);
+
   // A dot is vectorised along the last free axis of its right operand, so that operand is the one
   // that supplies the result's minor axis.
-  const Dims summed = summed_roles(node, kernel.layout);
   const bool kernel_right =
       output.roles.empty() || contains(kernel.layout.roles, output.roles.back());
   return kernel_right ? contract(b, node, windows, kernel, summed, output)
