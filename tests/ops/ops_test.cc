@@ -33,6 +33,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <optional>
@@ -40,6 +41,7 @@
 
 #include "ir/op_info.h"
 #include "ops/case_file.h"
+#include "ops/other_machines.h"
 #include "tenfold/executable.h"
 #include "tenfold/text.h"
 
@@ -71,6 +73,7 @@ class Subject {
   }
 
   const Program& program() const { return program_; }
+  const std::vector<Literal>& arguments() const { return arguments_; }
 
   Literal interpret(const Program& program) const {
     return tenfold::interpret(program, arguments_, custom_calls());
@@ -106,6 +109,7 @@ class Subject {
 struct Mode {
   const char* name;
   void (*test)(const Case&, Subject&);
+  bool (*takes)(const Case&) = [](const Case&) { return true; };
 };
 
 void test_interpreted(const Case&, Subject& subject) {
@@ -142,10 +146,35 @@ void test_avx2(const Case&, Subject& subject) {
 }
 #endif
 
+void test_aarch64(const Case&, Subject& subject) {
+  subject.check(run_on_aarch64(subject.program(), subject.arguments()));
+}
+
+void test_avx512(const Case&, Subject& subject) {
+  subject.check(run_on_avx512(subject.program(), subject.arguments()));
+}
+
+void test_wide_vectors(const Case&, Subject& subject) {
+  subject.check(run_with_wide_vectors(subject.program(), subject.arguments()));
+}
+
+/// The cases of targets.hlo, or with TENFOLD_ALL_TARGET_CASES set, all that need no host function.
+bool suits_other_machines(const Case& source) {
+  if (std::getenv("TENFOLD_ALL_TARGET_CASES") == nullptr)
+    return source.name.starts_with("targets/");
+  return source.error.empty() && source.hlo.find("custom-call(") == std::string::npos;
+}
+
 std::vector<Mode> modes() {
   std::vector<Mode> all{{"Interpreted", test_interpreted},
                         {"Compiled", test_compiled},
-                        {"Unoptimized", test_unoptimized}};
+                        {"Unoptimized", test_unoptimized},
+                        {"Aarch64", test_aarch64, suits_other_machines},
+                        {"WideVectors", test_wide_vectors, suits_other_machines}};
+  // Needs `tools/setup bochs`. Under Bochs 2.7 some cases fail whose kernel IR passes above, and it
+  // is not known whether the emulator or the machine code is at fault.
+  if (std::getenv("TENFOLD_BOCHS") != nullptr)
+    all.push_back({"Avx512", test_avx512, suits_other_machines});
 #ifdef __x86_64__
   // Each vector width below the host's own.
   __builtin_cpu_init();
@@ -190,6 +219,7 @@ bool register_cases() {
   for (const Case& source : all_cases()) {
     const auto shared = std::make_shared<SharedCase>(SharedCase{source, nullptr});
     for (const Mode& mode : modes()) {
+      if (!mode.takes(source)) continue;
       testing::RegisterTest(mode.name, source.name.c_str(), nullptr, nullptr, source.file.c_str(),
                             source.line, [=]() -> OpTest* { return new OpTest(mode, shared); });
     }
