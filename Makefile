@@ -15,7 +15,7 @@ run: cli
 
 # tests/jax has a process of its own, since the other tests take JAX on XLA as their reference.
 test: configure
-	@tools/setup python
+	@tools/setup test python
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(nproc)
 	$(WITH_BUILD) $(PYTHON) -m pytest --ignore tests/jax
@@ -37,7 +37,8 @@ SUITE ?= workloads
 RECORDING = $(if $(filter 1,$(RECORD)),--record)
 bench: configure
 	@tools/setup python bench
-	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt handwritten call_overheads
+	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt handwritten call_overheads \
+	  fma_peak
 	$(WITH_BUILD) $(PYTHON) bench/$(SUITE).py $(ONLY) $(RECORDING)
 	$(if $(filter workloads,$(SUITE)$(ONLY)),$(WITH_BUILD) $(PYTHON) bench/overheads.py $(RECORDING))
 

@@ -8,3 +8,7 @@ target_compile_options(handwritten PRIVATE -O3 -march=native -ffast-math -ffp-co
 
 add_library(call_overheads MODULE EXCLUDE_FROM_ALL call_overheads.cc)
 target_link_libraries(call_overheads PRIVATE tenfold::tenfold)
+
+add_library(fma_peak MODULE EXCLUDE_FROM_ALL fma_peak.cc)
+target_compile_options(fma_peak PRIVATE -O3 -march=native -ffp-contract=fast)
+target_link_libraries(fma_peak PRIVATE Threads::Threads)
