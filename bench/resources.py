@@ -47,7 +47,8 @@ def share_of_peak() -> str:
     peak_call = partial(chains, cores(), PEAK_STEPS)
     peak_s, product_s = best_in_turn([peak_call, on_threads((function, (a, b)), cores())], 20)
     peak, product = peak_call() / peak_s / 1e9, 2 * a.size * b.shape[1] / product_s / 1e9
-    return f"`matmul_f32` reaches {product:.0f} GFLOP/s, {product / peak:.0%} of the measured FMA peak of {peak:.0f}."
+    share = f"{product / peak:.0%} of the measured FMA peak of {peak:.0f}"
+    return f"`matmul_f32` reaches {product:.0f} GFLOP/s, {share}."
 
 
 def temporary_bytes(program: Program, backend: str) -> int:
