@@ -25,8 +25,7 @@ Literal run_product(const Literal& x, const Literal& weights, int64_t summed_axi
   const Values given = b.parameters(shapes);
   const Value y = b.dot(given[0], form == Weights::Constant ? b.constant(weights) : given[1], {1},
                         {summed_axis});
-  const Shape result = y.shape();
-  return compile({"product", b.finish({y}), shapes, result}, {.threads = threads})
+  return compile({"product", b.finish({y}), shapes, y.shape()}, {.threads = threads})
       .run({x, weights});
 }
 
