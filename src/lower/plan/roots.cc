@@ -148,6 +148,8 @@ class RootFinder {
     if (is_free(node)) return false;
     if (demand.is_repeated || demand.copies > tuning::kInlinedTerms * tuning::kInlinedTerms)
       return true;
+    // Storing its operand instead serves these readers as well, and may serve others.
+    if (node.op == Op::Negate) return false;
     return demand.is_shared && recompute_costs_[node.id] > tuning::kRecomputedOps;
   }
 
