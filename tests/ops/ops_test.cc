@@ -171,8 +171,8 @@ std::vector<Mode> modes() {
                         {"Unoptimized", test_unoptimized},
                         {"Aarch64", test_aarch64, suits_other_machines},
                         {"WideVectors", test_wide_vectors, suits_other_machines}};
-  // Needs `tools/setup bochs`. Under Bochs 2.7 some cases fail whose kernel IR passes above, and it
-  // is not known whether the emulator or the machine code is at fault.
+  // Needs `tools/setup bochs`. Some cases fail under Bochs 2.7, most of them also as AVX2 code that
+  // is right on hardware, so a failure here does not show a fault in Tenfold.
   if (std::getenv("TENFOLD_BOCHS") != nullptr)
     all.push_back({"Avx512", test_avx512, suits_other_machines});
 #ifdef __x86_64__
