@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import jax
@@ -16,7 +17,7 @@ import numpy as np
 from jax import lax
 
 import math_speed
-from harness import geomean, replace_tables
+from harness import replace_tables
 from math_speed import binary, unary
 
 Json = Any
@@ -131,8 +132,9 @@ def error_table(promises: list[Json]) -> str:
         if promise["function"] in math_speed.FUNCTIONS
     }
     slowest = min(ratios, key=lambda name: ratios[name])
+    mean = geometric_mean(ratios.values())
     summary = (
-        f"The {len(ratios)} math functions have {geomean(list(ratios.values())):.1f} times XLA's "
+        f"The {len(ratios)} math functions have {mean:.1f} times XLA's "
         f"throughput, as a geometric mean. The least is {slowest}'s, {ratios[slowest]:.2f} times."
     )
     return "\n".join([*lines, "", summary])

@@ -85,6 +85,12 @@ def fastest(call: Callable[[], Any], budget_s: float) -> float:
             return best
 
 
+def best_in_turn(calls: list[Callable[[], Any]], rounds: int, round_s: float) -> list[float]:
+    """Each call's best time. Taking turns exposes all of them to the same disturbances."""
+    times = [[fastest(call, round_s) for call in calls] for _ in range(rounds)]
+    return [min(column) for column in zip(*times)]
+
+
 def agree(ours: Any, theirs: Any, tolerance: float) -> bool:
     ours, theirs = jax.tree.leaves(ours), jax.tree.leaves(theirs)
     if len(ours) != len(theirs):
@@ -149,8 +155,7 @@ def measure(item: Workload, backend: str, peer: str, rival: Rival = HANDWRITTEN)
                 raise ValueError(f"{item.name} in {rival.title} disagrees with the peer")
             calls.append(rivals)
         agrees = agree(ours(), expected, item.tolerance)
-        rounds = [[fastest(call, ROUND_S) for call in calls] for _ in range(RUN_ROUNDS)]
-    best = [min(times) for times in zip(*rounds)]
+        best = best_in_turn(calls, RUN_ROUNDS, ROUND_S)
     return Result(
         item.name,
         item.group,
@@ -222,10 +227,6 @@ def record(
     replace_tables(DOCUMENT, {table_name: text})
     if chart_name:
         write_whole(DOCUMENT.with_name(chart_name), chart(results))
-
-
-def geomean(values: list[float]) -> float:
-    return math.exp(sum(map(math.log, values)) / len(values))
 
 
 def choose(parser: argparse.ArgumentParser, names: list[str]) -> list[Workload]:

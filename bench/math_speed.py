@@ -10,13 +10,14 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from statistics import geometric_mean
 from typing import Any
 
 import jax
 import numpy as np
 from jax import lax
 
-from harness import fastest, geomean, native_library, prepare
+from harness import best_in_turn, native_library, prepare
 
 ARRAY_BYTES = 64 << 10
 REPEATS = 32
@@ -97,8 +98,7 @@ def nanoseconds_per_element(function: MathFunction, dtype: Any) -> tuple[float, 
     operands = draw_operands(function, dtype)
     program = (repeated(function.apply), (np.int32(REPEATS - 1), *operands))
     theirs, ours = (prepare(program, backend)[0] for backend in ("cpu", "tenfold"))
-    rounds = [(fastest(theirs, 0.01), fastest(ours, 0.01)) for _ in range(3)]
-    peer_s, own_s = map(min, zip(*rounds))
+    peer_s, own_s = best_in_turn([theirs, ours], 3, 0.01)
     scale = 1e9 / (REPEATS * operands[0].size)
     return peer_s * scale, own_s * scale
 
@@ -121,8 +121,7 @@ def chain_nanoseconds(name: str, function: MathFunction) -> np.ndarray:
     theirs = partial(native, inputs.ctypes.data, CHAIN_LENGTH, 0.0)
     ours = prepare((chain, (inputs, np.float64(0))), "tenfold")[0]
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-15)
-    rounds = [(fastest(theirs, 0.02), fastest(ours, 0.02)) for _ in range(3)]
-    return np.asarray(np.min(rounds, axis=0) * 1e9 / CHAIN_LENGTH)
+    return np.array([1e9 * s / CHAIN_LENGTH for s in best_in_turn([theirs, ours], 3, 0.02)])
 
 
 def latency_nanoseconds(name: str) -> tuple[float, float]:
@@ -154,7 +153,7 @@ def main() -> None:
         theirs, ours = nanoseconds_per_element(FUNCTIONS[name], options.dtype)
         ratios.append(theirs / ours)
         print(f"{name:10}{theirs:8.2f}{ours:8.2f}{ratios[-1]:9.2f}x", flush=True)
-    print(f"geometric mean {geomean(ratios):.2f}x, worst {min(ratios):.2f}x")
+    print(f"geometric mean {geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x")
 
     print(f"\n{'latency':10}{'libm ns':>8}{'ns':>8}{'ratio':>10}")
     for name in LATENCY_FUNCTIONS:

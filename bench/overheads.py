@@ -18,12 +18,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from harness import DOCUMENT, agree, fastest, native_library, replace_tables
+from harness import DOCUMENT, agree, best_in_turn, fastest, native_library, replace_tables
 
 BACKENDS = ("cpu", "tenfold")
 STEP_COUNTS = (10, 100, 3_000, 100_000)
 # XLA compiles too slowly for the full count.
 XLA_SHARE_OF_COMPILES = 10
+
+best_of_each = functools.partial(best_in_turn, rounds=5, round_s=0.03)
 
 # What was measured, then the figures of XLA and of Tenfold.
 Row = tuple[str, str, str]
@@ -61,11 +63,6 @@ def timed_row(title: str, theirs: float, ours: float) -> Row:
 def call_and_wait(function: Callable[..., Any], arguments: Any, count: int = 1) -> None:
     for _ in range(count):
         function(*arguments).block_until_ready()
-
-
-def best_of_each(calls: list[Callable[[], Any]]) -> list[float]:
-    rounds = [[fastest(call, 0.03) for call in calls] for _ in range(5)]
-    return [min(times) for times in zip(*rounds)]
 
 
 def first_calls() -> Iterator[Row]:

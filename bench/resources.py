@@ -17,8 +17,8 @@ from harness import (
     DOCUMENT,
     WORKLOADS,
     Program,
+    best_in_turn,
     cores,
-    fastest,
     native_library,
     prepare,
     replace_tables,
@@ -26,12 +26,8 @@ from harness import (
 
 MEGABYTE = 2**20
 ALLOWANCE_PER_THREAD = 4 * MEGABYTE
+ROUND_S = 0.05
 PEAK_STEPS = 6_000_000  # about as long as the product, so that both meet the same disturbances
-
-
-def best_in_turn(calls: list[Callable[[], Any]], rounds: int) -> list[float]:
-    times = [[fastest(call, 0.05) for call in calls] for _ in range(rounds)]
-    return [min(column) for column in zip(*times)]
 
 
 def on_threads(program: Program, threads: int) -> Callable[[], Any]:
@@ -45,7 +41,9 @@ def share_of_peak() -> str:
     chains = native_library("fma_peak").fma_chains
     chains.argtypes, chains.restype = [ctypes.c_int64] * 2, ctypes.c_int64
     peak_call = partial(chains, cores(), PEAK_STEPS)
-    peak_s, product_s = best_in_turn([peak_call, on_threads((function, (a, b)), cores())], 20)
+    peak_s, product_s = best_in_turn(
+        [peak_call, on_threads((function, (a, b)), cores())], 20, ROUND_S
+    )
     peak, product = peak_call() / peak_s / 1e9, 2 * a.size * b.shape[1] / product_s / 1e9
     share = f"{product / peak:.0%} of the measured FMA peak of {peak:.0f}"
     return f"`matmul_f32` reaches {product:.0f} GFLOP/s, {share}."
@@ -66,7 +64,7 @@ def row(name: str, program: Program, is_large: bool) -> list[str]:
         results = zip(jax.tree.leaves(alone()), jax.tree.leaves(shared()))
         if any(np.asarray(a).tobytes() != np.asarray(b).tobytes() for a, b in results):
             sys.exit(f"error: the bits of {name} differ between one thread and two")
-        alone_s, shared_s = best_in_turn([alone, shared], 5)
+        alone_s, shared_s = best_in_turn([alone, shared], 5, ROUND_S)
         gain = f"{alone_s / shared_s:.2f}x"
     os.environ["TENFOLD_THREADS"] = "2"
     theirs, ours = temporary_bytes(program, "cpu"), temporary_bytes(program, "tenfold")
