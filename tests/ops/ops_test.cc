@@ -170,11 +170,8 @@ std::vector<Mode> modes() {
                         {"Compiled", test_compiled},
                         {"Unoptimized", test_unoptimized},
                         {"Aarch64", test_aarch64, suits_other_machines},
+                        {"Avx512", test_avx512, suits_other_machines},
                         {"WideVectors", test_wide_vectors, suits_other_machines}};
-  // Needs `tools/setup bochs`. Some cases fail under Bochs 2.7, most of them also as AVX2 code that
-  // is right on hardware, so a failure here does not show a fault in Tenfold.
-  if (std::getenv("TENFOLD_BOCHS") != nullptr)
-    all.push_back({"Avx512", test_avx512, suits_other_machines});
 #ifdef __x86_64__
   // Each vector width below the host's own.
   __builtin_cpu_init();

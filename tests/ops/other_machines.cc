@@ -22,12 +22,20 @@ constexpr std::string_view kBochsSettings = R"(
 cpu: model=corei7_skylake_x, reset_on_triple_fault=0
 megs: 64
 romimage: file=rom
+vgaromimage: file=$BXSHARE/VGABIOS-lgpl-latest
 optramimage1: file=image, address=0x100000
 display_library: term
 sound: driver=dummy
 speaker: enabled=0
 magic_break: enabled=1
 panic: action=fatal
+)";
+
+// Bochs 3 needs a flag that Bochs 2 refuses. The status is not 0 even when all went well.
+constexpr std::string_view kRunBochs = R"(
+flag=$(bochs --help 2>&1 | grep -o -e -debugger)
+TERM=vt100 timeout 60 bochs -q $flag -f settings -rc commands < /dev/null > log 2>&1
+test -f output || { tail log; false; }
 )";
 
 struct Compiled {
@@ -66,7 +74,7 @@ class Folder {
     // The path reaches the shell as a variable, so it needs no quoting.
     setenv("TENFOLD_TEST_FOLDER", path_.c_str(), 1);
     if (std::system(("cd \"$TENFOLD_TEST_FOLDER\" && " + command).c_str()) == 0) return;
-    throw std::runtime_error("failed (`tools/setup test bochs` installs the tools): " + command);
+    throw std::runtime_error("failed (`tools/setup test` installs the tools): " + command);
   }
 
  private:
@@ -146,15 +154,14 @@ Literal run_on_aarch64(const Program& program, std::span<const Literal> argument
 Literal run_on_avx512(const Program& program, std::span<const Literal> arguments) {
   const backend::Machine machine = backend::find_machine("x86-64-v4", "x86_64-linux-gnu");
   const Folder folder;
+  // Every section is placed: given only the first one's address, mold lets the others overlap.
   link(folder, program, arguments, machine, "x86_start.s",
-       "-m elf_x86_64 --section-start=.boot=0x100000 --image-base=0x110000");
+       "-m elf_x86_64 --section-order='=0x100000 .boot TEXT RODATA DATA BSS'");
   folder.run("llvm-objcopy-19 -O binary --dump-section .rom=rom program image");
   folder.write("settings", kBochsSettings);
   folder.write("commands", "continue\nwritemem \"output\" rsi rdx\nquit\n");
-  // Bochs's status is not 0 even when all went well.
-  folder.run(
-      "{ TERM=vt100 timeout 60 bochs -q -f settings -rc commands < /dev/null > log 2>&1; "
-      "test -f output || { tail log; false; }; }");
+  folder.write("boot", kRunBochs);
+  folder.run("sh boot");
   return parse_output(program.result_shape, folder.read("output"));
 }
 
