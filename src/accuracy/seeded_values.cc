@@ -3,23 +3,22 @@
 
 #include "accuracy/values.h"
 #include "ir/element_type.h"
+#include "support/split_mix.h"
 
 namespace tenfold::accuracy {
 namespace {
 
-/// The numbers of one input, from SplitMix64. A statement draws at most once, or inside braces,
+/// The numbers of one input. A statement draws at most once, or inside braces,
 /// since C++ leaves other orders of evaluation open.
 class Draw {
  public:
-  Draw(const Grid& grid, uint64_t seed, int64_t index) : grid_(grid), state_(seed) {
-    state_ = bits() + index;
-    state_ = bits();
-  }
+  Draw(const Grid& grid, uint64_t seed, int64_t index)
+      : grid_(grid), random_(SplitMix64(SplitMix64(seed).bits() + index).bits()) {}
 
   /// Of any length, and negative half of the time.
   Real integer(int width) {
     const int length = 1 + below(width);
-    const auto magnitude = static_cast<Real>(bits() >> (64 - length));
+    const auto magnitude = static_cast<Real>(random_.bits() >> (64 - length));
     return with_any_sign(magnitude);
   }
 
@@ -74,15 +73,8 @@ class Draw {
   }
 
  private:
-  uint64_t bits() {
-    uint64_t mixed = state_ += 0x9E3779B97F4A7C15;
-    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9;
-    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB;
-    return mixed ^ (mixed >> 31);
-  }
-  int below(int count) { return static_cast<int>(bits() % count); }
-  double fraction() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
-  double within(double limit) { return with_any_sign(limit * fraction()); }
+  int below(int count) { return static_cast<int>(random_.bits() % count); }
+  double within(double limit) { return with_any_sign(limit * random_.fraction()); }
 
   template <typename T>
   T with_any_sign(T magnitude) {
@@ -92,7 +84,7 @@ class Draw {
   /// With an exponent from `low` up to `high`.
   double scattered(int low, int high) {
     const int exponent = low + below(high - low);
-    return with_any_sign(std::ldexp(1 + fraction(), exponent));
+    return with_any_sign(std::ldexp(1 + random_.fraction(), exponent));
   }
 
   double anywhere() {
@@ -112,7 +104,7 @@ class Draw {
   }
 
   const Grid& grid_;
-  uint64_t state_;
+  SplitMix64 random_;
 };
 
 }  // namespace

@@ -20,8 +20,8 @@ std::vector<KernelProfile> profile(const Program& program, const CompileOptions&
 
   std::vector<KernelProfile> kernels;
   for (size_t i = 0; i < samples.size(); ++i) {
-    const auto& [location, op, shape, is_tiny, calls] = counted.kernels.at(i);
-    if (calls > 0) kernels.push_back({location, op, shape, is_tiny, calls, samples[i]});
+    const lower::ProbedKernel& kernel = counted.kernels.at(i);
+    if (kernel.calls > 0) kernels.push_back({kernel, samples[i]});
   }
   std::ranges::stable_sort(kernels, std::greater(), &KernelProfile::samples);
   return kernels;

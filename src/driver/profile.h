@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
+#include "lower/probed_kernel.h"
 #include "support/function_ref.h"
 #include "tenfold/executable.h"
 
@@ -13,15 +13,8 @@ namespace lower {
 struct Probes;
 }
 
-struct KernelProfile {
-  /// Of the node that does the most work.
-  Location location;
-  std::string op;
-  std::string shape;
-  /// Whether it is a stretch of straight-line code on tiny arrays.
-  bool is_tiny = false;
-  /// In one run.
-  int64_t calls = 0;
+/// Its calls are those of one run.
+struct KernelProfile : lower::ProbedKernel {
   int64_t samples = 0;
 };
 

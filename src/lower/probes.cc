@@ -90,7 +90,7 @@ void Prober::before_delivery(const Function& function, std::span<const Storage> 
 
 void Prober::start_kernel() {
   const int64_t number = std::ssize(probes_->kernels);
-  Probes::Kernel& started = probes_->kernels.emplace_back();
+  ProbedKernel& started = probes_->kernels.emplace_back();
   if (probes_->mode == Probes::Mode::Mark) {
     // The branch keeps the back end from moving code across the mark, or merging it with the next.
     const kernel::Value slot = pointer_to(builder_, &probes_->running);
@@ -106,7 +106,7 @@ void Prober::start_kernel() {
 }
 
 void Prober::name_kernel(const Node& node, const Shape& shape) {
-  Probes::Kernel& current = probes_->kernels.back();
+  ProbedKernel& current = probes_->kernels.back();
   current.location = node.location;
   current.op = to_string(node.op);
   current.shape = shape.to_string();

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <deque>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "lower/context.h"
 #include "lower/plan/group.h"
+#include "lower/probed_kernel.h"
 
 namespace tenfold::lower {
 
@@ -19,20 +19,11 @@ struct Probes {
     Mark,   ///< A kernel stores its number as it starts, for a sampler to read.
     Count,  ///< A kernel counts its calls. That would distort the time of a short loop.
   };
-  struct Kernel {
-    /// Of the node that does the most work.
-    Location location;
-    std::string op;
-    std::string shape;
-    /// In straight-line code, whose instructions overlap with those of its neighbours.
-    bool is_tiny = false;
-    int64_t calls = 0;
-  };
 
   explicit Probes(Mode chosen) : mode(chosen) {}
 
   Mode mode;
-  std::deque<Kernel> kernels;
+  std::deque<ProbedKernel> kernels;
   std::atomic<int32_t> running = -1;
 };
 

@@ -7,6 +7,7 @@
 #include "ir/element_type.h"
 #include "ir/elements.h"
 #include "support/function_ref.h"
+#include "support/split_mix.h"
 #include "tenfold/program.h"
 
 namespace tenfold::test {
@@ -15,7 +16,7 @@ namespace tenfold::test {
 /// and the two parts of a complex number are drawn apart.
 class SeededInputs {
  public:
-  explicit SeededInputs(uint64_t seed = 0) : state_(seed) {}
+  explicit SeededInputs(uint64_t seed = 0) : random_(seed) {}
 
   /// Spread evenly from `low` to `high`. Integer types round down.
   Literal uniform(const Shape& shape, double low, double high) {
@@ -25,14 +26,15 @@ class SeededInputs {
   /// Whole numbers from `low` to `high`, both included. Sums of small ones are exact in any order.
   Literal integers(const Shape& shape, int64_t low, int64_t high) {
     return generate(shape, [&](ElementType type) {
-      const int64_t value = low + static_cast<int64_t>(next() % (high - low + 1));
+      const int64_t value = low + static_cast<int64_t>(random_.bits() % (high - low + 1));
       return encode(type, static_cast<double>(value));
     });
   }
 
   /// Any bit pattern, so floats of every magnitude, subnormal numbers and NaN among them.
   Literal bits(const Shape& shape) {
-    return generate(shape, [&](ElementType type) { return next() >> (64 - info(type).bits); });
+    return generate(shape,
+                    [&](ElementType type) { return random_.bits() >> (64 - info(type).bits); });
   }
 
   /// Square matrices with a real, dominant diagonal. Either triangle is well conditioned, and
@@ -58,17 +60,7 @@ class SeededInputs {
   }
 
  private:
-  /// SplitMix64.
-  uint64_t next() {
-    uint64_t z = state_ += 0x9E3779B97F4A7C15;
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
-    return z ^ (z >> 31);
-  }
-
-  double next_real(double low, double high) {
-    return low + (high - low) * std::ldexp(static_cast<double>(next() >> 11), -53);
-  }
+  double next_real(double low, double high) { return low + (high - low) * random_.fraction(); }
 
   /// Integers wrap, and a pred is the lowest bit.
   static uint64_t encode(ElementType type, double value) {
@@ -90,7 +82,7 @@ class SeededInputs {
     return Literal::from_leaves(shape, leaves);
   }
 
-  uint64_t state_;
+  SplitMix64 random_;
 };
 
 }  // namespace tenfold::test
