@@ -1,6 +1,6 @@
 # Runs a compiled program on a bare x86-64 machine in Bochs, and stops in the debugger with the
-# results' address in rsi and their size in rdx. other_machines.cc defines the symbols that are not
-# defined here.
+# results' address in rsi and a size that covers them in rdx. other_machines.cc defines the symbols
+# that are not defined here.
 .intel_syntax noprefix
 
 .set ROM, 0xF0000
@@ -74,7 +74,7 @@ _start:
   ud2
 1:
   lea rsi, [rip + output]
-  lea rdx, [rip + output_end]
+  lea rdx, [rip + output_end + 1]  # Bochs writes no file for no bytes
   sub rdx, rsi
   xchg bx, bx  # Bochs's breakpoint
   ud2
