@@ -16,7 +16,7 @@ std::vector<Rules> expansions(bool optimize) {
   return {empty_array_rules(), call_rules(),        bitcast_rules(),
           batch_norm_rules(),  random_bits_rules(), optimize ? phase_rules() : Rules(),
           convolution_rules(), window_rules(),      factorization_rules(),
-          promotion_rules(),   long_sum_rules()};
+          promotion_rules(),   long_sum_rules(),    long_selection_rules()};
 }
 
 // Views and elementwise ops shrink before they are folded. A loop's body learns its constants and

@@ -17,6 +17,7 @@ Rules window_rules();
 Rules factorization_rules();
 Rules promotion_rules();
 Rules long_sum_rules();
+Rules long_selection_rules();
 Rules barrier_rules();
 
 // In simplify/: the rules that make a program faster. They keep the core form.
