@@ -125,6 +125,14 @@ def scaled_erfc(limit: float, terms: int) -> Fit:
     return factor(function, one, one, (-1, (limit - 3) / (limit + 3)), terms)
 
 
+def scaled_erfc_from_zero(limit: float, terms: int) -> Fit:
+    def function(u: Real) -> Real:
+        x = 3 * u / (1 - u)
+        return mp.erfc(x) * mp.exp(x * x) * (1 + 2 * x)
+
+    return factor(function, one, identity, (0, limit / (limit + 3)), terms, 0.5, F32)
+
+
 def erf_inv(terms: int, bits: int) -> Fit:
     def ratio(w: Real) -> Real:
         x = mp.sqrt(-mp.expm1(-w))
@@ -262,9 +270,15 @@ POLYNOMIALS: list[tuple[str, str, Fit | None, Fit | None]] = [
     ("Exp2", "2^x = 1 + x P(x) for |x| <= 1/2", exp2(6, F32), exp2(11, F64)),
     (
         "Erfc",
-        "erfc(x) = exp(-x^2) (1 + P((x - 3)/(x + 3))) / (1 + 2x) for x >= 0, evaluated in f64",
-        scaled_erfc(10.1, 10),
+        "erfc(x) = exp(-x^2) (1 + P((x - 3)/(x + 3))) / (1 + 2x) for x >= 0",
+        None,
         scaled_erfc(27.3, 24),
+    ),
+    (
+        "ErfcFromZero",
+        "erfc(x) = exp(-x^2) (1 + u P(u - 1/2)) / (1 + 2x) for u = x/(x + 3) and x >= 0",
+        scaled_erfc_from_zero(10.1, 10),
+        None,
     ),
     (
         "ErfInv",

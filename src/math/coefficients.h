@@ -201,14 +201,8 @@ inline constexpr double kExp2F64[] = {
 };
 inline constexpr Series kExp2 = {kExp2F32, kExp2F64};
 
-// erfc(x) = exp(-x^2) (1 + P((x - 3)/(x + 3))) / (1 + 2x) for x >= 0, evaluated in f64.
-// Error: 2^-24.8 and 2^-56.5.
-inline constexpr double kErfcF32[] = {
-    0x1.03148e2a7969dp-2, -0x1.15c083322dbc1p-3, -0x1.85a96095a0203p-5,
-    0x1.098284ac2c338p-3, -0x1.e85151565db4ap-4, 0x1.17f8473d9db58p-4,
-    -0x1.89bcf8dc50dd9p-6, 0x1.23b3d6260eaa4p-9, 0x1.27808208eb4ep-9,
-    -0x1.41e9d854a0dbfp-13,
-};
+// erfc(x) = exp(-x^2) (1 + P((x - 3)/(x + 3))) / (1 + 2x) for x >= 0.
+// Error: 2^-56.5.
 inline constexpr double kErfcF64[] = {
     0x1.03148b5f9261dp-2, -0x1.15c084bb9e8eep-3, -0x1.85a15c58aa72dp-5,
     0x1.098366a5b445fp-3, -0x1.e88b803a46e81p-4, 0x1.17ca2877fc269p-4,
@@ -219,7 +213,17 @@ inline constexpr double kErfcF64[] = {
     -0x1.335f7c21b6c08p-23, 0x1.823e89076db66p-24, 0x1.5c24b893cab14p-25,
     -0x1.999833ba5d668p-28, -0x1.b14f3303bcf42p-28, -0x1.1031fb4cbd4afp-30,
 };
-inline constexpr Series kErfc = {kErfcF32, kErfcF64};
+inline constexpr Series kErfc = {{}, kErfcF64};
+
+// erfc(x) = exp(-x^2) (1 + u P(u - 1/2)) / (1 + 2x) for u = x/(x + 3) and x >= 0.
+// Error: 2^-27.0.
+inline constexpr double kErfcFromZeroF32[] = {
+    0x1.03148cp-1, -0x1.8df4dp+0, 0x1.5d4088p+1,
+    -0x1.b0fd24p+1, 0x1.7974eap+1, -0x1.86d0e8p+0,
+    0x1.76c1bap-8, 0x1.489c26p-1, -0x1.03652cp-2,
+    -0x1.0e9bf6p-2,
+};
+inline constexpr Series kErfcFromZero = {kErfcFromZeroF32, {}};
 
 // erf_inv(x) = x (sqrt(pi)/2 + w P(w - 4)) for w = -log(1 - x^2) <= 7.83.
 // Error: 2^-27.0 and 2^-55.3.

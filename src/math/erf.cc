@@ -9,15 +9,18 @@
 namespace tenfold::math {
 namespace {
 
-// erfc(|x|) as an f64, in which the square of an f32 is exact.
+// erfc(|x|). What rounding takes from the quotient is given back through the exponent.
 Value upper_tail_f32(Value x) {
-  const Value a = widen(min(10.1, abs(x)));
-  const Value sum = a + 3.0;
+  const Value a = min(10.1, abs(x));
   const Value divisor = multiply_add(a, 2.0, 1.0);
-  // One division serves both quotients.
-  const Value inverse = 1.0 / (sum * divisor);
-  const Value curve = polynomial((a - 3.0) * divisor * inverse, kErfc.f32);
-  return exp_for_f32(-a * a) * (multiply_add(curve, sum, sum) * inverse);
+  const Value divisor_error = multiply_add(a, 2.0, 1.0 - divisor);
+  const Value quotient = 1.0 / divisor;
+  const Value lost = multiply_add(-quotient, divisor_error, multiply_add(-quotient, divisor, 1.0));
+
+  const Value u = a / (a + 3.0);
+  const Value excess = u * horner(u - 0.5, kErfcFromZero.f32);
+  const Value factor = multiply_add(quotient, excess, quotient);
+  return scaled_gaussian(a, lost, {factor, multiply_add(quotient, excess, quotient - factor)});
 }
 
 Value upper_tail_f64(Value x) {
@@ -60,8 +63,10 @@ Value erf(Value x) {
 }
 
 Value erfc(Value x) {
+  if (is_f32(x) && !has_fma(x)) return narrow(erfc(widen(x)));
+
   const Value tail = is_f32(x) ? upper_tail_f32(x) : upper_tail_f64(x);
-  return round_like(x, select(x < 0.0, 2.0 - tail, tail));
+  return select(x < 0.0, 2.0 - tail, tail);
 }
 
 // erf_inv(x) / x is almost linear in w = -log(1 - x^2), as Giles observed.

@@ -123,6 +123,17 @@ Value exp(const Pair& x) {
   return scaled_exp_of_reduced(r, reduction.biased);
 }
 
+// The square is not rounded until the multiple of log(2) has been taken off.
+Value scaled_gaussian(Value x, Value tiny, const Pair& factor) {
+  const Reduction reduction = reduce(-x * x, 2 * exponent_bias(x));
+  const Value high = multiply_add(-x, x, reduction.n * -kLn2(x)[0]);
+  const Value low = multiply_add(reduction.n, -kLn2(x)[1], tiny);
+  const Value r = high + low;
+  const Value growth = high + multiply_add(r * r, horner(r, kExp.f32), low);
+  const Value product = factor.high + multiply_add(factor.high, growth, factor.low);
+  return scale_in_halves(product, reduction.biased);
+}
+
 Value exp_for_f32(Value x) {
   const Value clamped = clamp(x, -200, 200);
   const Reduction reduction = reduce(clamped, exponent_bias(x));
