@@ -23,6 +23,7 @@ from harness import (
     prepare,
     replace_tables,
 )
+from memory_programs import memory_programs
 
 MEGABYTE = 2**20
 ALLOWANCE_PER_THREAD = 4 * MEGABYTE
@@ -81,6 +82,7 @@ def main() -> None:
     for item in WORKLOADS:
         with jax.enable_x64(item.x64):
             rows.append(row(item.name, item.make(np.random.default_rng(0)), item.group != "loops"))
+    rows += [row(name, program, False) for name, program in memory_programs().items()]
     titles = ["Program", "Two threads over one", "XLA's temporaries, MB", "Tenfold's, MB"]
     text = f"{share_of_peak()}\n\n{markdown_table(titles, rows)}"
     print(text)

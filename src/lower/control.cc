@@ -93,6 +93,7 @@ void emit_while(Frame& frame, const Stage& stage) {
     }
   }
   const Reservation unchanged(invariants);
+  IdleMemory idle = frame.idle_memory(destinations);
   frame.release_inputs();
 
   const auto read_state = [&] {
@@ -108,7 +109,7 @@ void emit_while(Frame& frame, const Stage& stage) {
       const Reservation still_needed(state);
       builder.break_if(~lower_function(context, *loop.regions[0], state)[0].registers[0].re);
     }
-    const std::vector<Storage> next = lower_function(context, body, state, destinations);
+    const std::vector<Storage> next = lower_function(context, body, state, destinations, &idle);
     for (const auto& [i, carrier] : carried) carrier.set(builder, next[i]);
   });
   read_state();
@@ -154,6 +155,7 @@ void emit_conditional(Frame& frame, const Stage& stage) {
     }
     destinations.push_back(carriers.back().buffer());
   }
+  IdleMemory idle = frame.idle_memory(destinations);
   frame.release_inputs();
 
   std::vector<std::vector<Storage>> arguments;
@@ -170,7 +172,7 @@ void emit_conditional(Frame& frame, const Stage& stage) {
           [&] { self(self, first + half, count - half); });
     }
     const std::vector<Storage> results =
-        lower_function(context, *node.regions[first], arguments[first], destinations);
+        lower_function(context, *node.regions[first], arguments[first], destinations, &idle);
     for (size_t i = 0; i < carriers.size(); ++i) carriers[i].set(builder, results[i]);
   };
   emit_branches(emit_branches, 0, node.regions.size());

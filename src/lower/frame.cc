@@ -6,6 +6,7 @@
 #include "ir/element_type.h"
 #include "lower/emit/flat_array.h"
 #include "lower/emit/lines.h"
+#include "lower/tuning.h"
 
 namespace tenfold::lower {
 
@@ -15,6 +16,13 @@ namespace {
 std::span<const Value> kept_operands(const Stage& stage) {
   const Node& node = stage.node();
   return stage.kind == StageKind::Alias ? std::span(node.operands) : overwritten_operands(node);
+}
+
+/// Whether an update or loop needs operand `index` only to fill the result that it then changes.
+bool is_read_only_at_start(const Node& node, size_t index) {
+  if (node.op != Op::While) return index < node.shapes.size();
+  const Function& body = *node.regions[1];
+  return body.results[index] != body.parameters[index];
 }
 
 /// Whether each tile of the reader needs only the part that the same tile of the writer covers.
@@ -47,13 +55,13 @@ bool can_overwrite(const Group& group, const Stage& stage, Value output, Value i
 }  // namespace
 
 Frame::Frame(const Context& context, const Function& function, const std::vector<Group>& groups,
-             const std::vector<BufferPtr>& destinations)
-    : context_(context), groups_(groups), bindings_(function) {
+             const std::vector<BufferPtr>& destinations, Allocator& arrays)
+    : context_(context), groups_(groups), arrays_(arrays), bindings_(function) {
   for (const auto& node : function.nodes) facts_.emplace_back(node->shapes.size());
   for (int64_t step = 0; step < std::ssize(groups); ++step) {
     for (const Group::Member& member : groups[step].members) {
       const Stage& stage = *member.stage;
-      const bool passes_on = stage.kind == StageKind::Control || !kept_operands(stage).empty();
+      const bool passes_on = stage.node().op == Op::Conditional || !kept_operands(stage).empty();
       for (const Access& access : stage.accesses) {
         facts(access.source).last_use = step;
         if (passes_on) facts(access.source).may_borrow = false;
@@ -63,7 +71,9 @@ Frame::Frame(const Context& context, const Function& function, const std::vector
   }
   for (size_t i = 0; i < function.results.size(); ++i) {
     facts(function.results[i]) = {std::ssize(groups), destinations[i]};
-    if (destinations[i]) destinations_.insert(destinations[i].get());
+    if (!destinations[i] || !destinations_.insert(destinations[i].get()).second) continue;
+    const int64_t bytes = function.results[i].shape().byte_size();
+    if (bytes >= tuning::kReleasedBytes) lendable_.emplace(bytes, destinations[i]);
   }
   lend_destinations();
 }
@@ -100,10 +110,8 @@ void Frame::lend_destinations() {
     }
     for (Value input : inputs) {
       if (!facts(input).may_borrow || facts(input).destination) continue;
-      // A much smaller array would keep out one that saves more.
-      const int64_t bytes = input.shape().byte_size();
-      const auto fit = vacant.lower_bound(bytes);
-      if (fit == vacant.end() || fit->first / 2 > bytes) continue;
+      const auto fit = find_fit(vacant, input.shape().byte_size());
+      if (fit == vacant.end()) continue;
       facts(input).destination = std::move(vacant.extract(fit).mapped());
     }
     vacant.merge(first_written);
@@ -129,7 +137,7 @@ std::optional<Value> Frame::forerunner(Value output, const Stage& stage, int64_t
 BufferPtr Frame::allocate(Value value) {
   const BufferPtr& destination = facts(value).destination;
   if (destination && destination->occupants == 0) return destination;
-  return context_.allocator.allocate(value.shape().byte_size(), value.node->location);
+  return arrays_.allocate(value.shape().byte_size(), value.node->location);
 }
 
 BufferPtr Frame::allocate_over_input(Value output, const Stage& stage) {
@@ -149,15 +157,31 @@ BufferPtr Frame::allocate_over_input(Value output, const Stage& stage) {
   return chosen;
 }
 
-BufferPtr Frame::spare_buffer(Value operand, const Stage& stage) const {
+IdleMemory Frame::idle_memory(std::span<const BufferPtr> writes) const {
+  std::multimap<int64_t, BufferPtr> idle;
+  for (const auto& [bytes, buffer] : lendable_) {
+    if (buffer->occupants == 0 && std::ranges::count(writes, buffer) == 0) {
+      idle.emplace(bytes, buffer);
+    }
+  }
+  return {std::move(idle), arrays_};
+}
+
+std::optional<Value> Frame::heir(Value operand, const Stage& stage) const {
   const BufferPtr& buffer = bindings_.at(operand).buffer;
-  const bool is_spare = buffer && buffer->occupants == 1 && !outlives_group(operand) &&
-                        std::ranges::count(stage.node().operands, operand) == 1;
-  return is_spare ? buffer : nullptr;
+  if (!buffer || buffer->occupants != 1 || outlives_group(operand)) return std::nullopt;
+  const Node& node = stage.node();
+  std::optional<Value> chosen;
+  for (int i = 0; i < std::ssize(node.operands); ++i) {
+    if (node.operands[i] != operand) continue;
+    if (!is_read_only_at_start(node, i)) return std::nullopt;
+    if (!chosen || facts(node.result(i)).destination == buffer) chosen = node.result(i);
+  }
+  return chosen;
 }
 
 BufferPtr Frame::take_over(Value operand, Value result, const Stage& stage) {
-  if (BufferPtr spare = spare_buffer(operand, stage)) return spare;
+  if (heir(operand, stage) == result) return bindings_.at(operand).buffer;
   BufferPtr buffer = allocate(result);
   copy_array(context_.builder, bindings_.at(operand), buffer->pointer);
   return buffer;

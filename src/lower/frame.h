@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
 #include "lower/context.h"
+#include "lower/idle_memory.h"
 #include "lower/plan/group.h"
 
 namespace tenfold::lower {
@@ -15,7 +17,7 @@ namespace tenfold::lower {
 class Frame {
  public:
   Frame(const Context& context, const Function& function, const std::vector<Group>& groups,
-        const std::vector<BufferPtr>& destinations);
+        const std::vector<BufferPtr>& destinations, Allocator& arrays);
 
   const Context& context() const { return context_; }
   Bindings& bindings() { return bindings_; }
@@ -31,8 +33,9 @@ class Frame {
   /// Memory that holds `operand` and becomes `result`: the operand's own if nothing else needs it,
   /// and else a copy.
   BufferPtr take_over(Value operand, Value result, const Stage& stage);
-  /// The operand's buffer, if it dies here and the stage has no other use for it.
-  BufferPtr spare_buffer(Value operand, const Stage& stage) const;
+  /// Memory for the arrays within a control op: first the destinations that hold nothing and are
+  /// not among those that the op `writes`. The op's inputs must not have been released yet.
+  IdleMemory idle_memory(std::span<const BufferPtr> writes) const;
 
   /// Lets go of the values that the current group was the last to read.
   void release_inputs();
@@ -48,6 +51,8 @@ class Frame {
   Facts& facts(Value value) { return facts_[value.node->id][value.index]; }
   const Facts& facts(Value value) const { return facts_[value.node->id][value.index]; }
 
+  /// Which of the stage's results gets the memory of `operand`, if any may.
+  std::optional<Value> heir(Value operand, const Stage& stage) const;
   /// What a group is the last to read, of the values made before it.
   std::vector<Value> dying_inputs(int64_t step) const;
   /// A result's destination is idle until the result is made. Going backwards, this gives it to
@@ -59,9 +64,12 @@ class Frame {
 
   const Context& context_;
   const std::vector<Group>& groups_;
+  Allocator& arrays_;
   Bindings bindings_;
   std::vector<std::vector<Facts>> facts_;
   std::set<const Buffer*> destinations_;
+  /// The destinations of the large results.
+  std::multimap<int64_t, BufferPtr> lendable_;
   /// The inputs' buffers that outputs of the current group have taken.
   std::set<const Buffer*> overwritten_;
   int64_t step_ = 0;

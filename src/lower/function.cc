@@ -1,8 +1,10 @@
 #include "lower/function.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "lower/frame.h"
+#include "lower/plan/early_release.h"
 #include "lower/plan/tile_size.h"
 #include "lower/probes.h"
 #include "support/numbers.h"
@@ -46,17 +48,34 @@ void emit_alias(Frame& frame, const Node& reshape) {
   frame.bindings().bind(reshape.result(), std::move(storage));
 }
 
+std::vector<Succession> find_successions(const Function& function,
+                                         const std::vector<Storage>& arguments,
+                                         const std::vector<BufferPtr>& destinations) {
+  std::unordered_map<const Buffer*, Value> parameters;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].buffer) parameters.emplace(arguments[i].buffer.get(), function.parameters[i]);
+  }
+  std::vector<Succession> successions;
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    const auto held = parameters.find(destinations[i].get());
+    if (held != parameters.end()) successions.push_back({held->second, function.results[i]});
+  }
+  return successions;
+}
+
 }  // namespace
 
 std::vector<Storage> lower_function(const Context& context, const Function& function,
                                     std::vector<Storage> arguments,
-                                    std::vector<BufferPtr> destinations) {
+                                    std::vector<BufferPtr> destinations, Allocator* arrays) {
   destinations.resize(function.results.size());
   const std::vector<Stage> stages = plan_stages(function, context.builder.target());
-  std::vector<Group> groups = plan_groups(function, stages);
+  std::vector<Group> groups = release_early(function, plan_groups(function, stages),
+                                            find_successions(function, arguments, destinations));
   for (Group& group : groups)
     fit_tile_to_threads(group, context.host != nullptr ? context.host->threads : 1);
-  Frame frame(context, function, groups, destinations);
+  Frame frame(context, function, groups, destinations,
+              arrays != nullptr ? *arrays : context.allocator);
   Bindings& bindings = frame.bindings();
 
   for (size_t i = 0; i < arguments.size(); ++i) {

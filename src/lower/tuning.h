@@ -86,6 +86,8 @@ constexpr double kPackingShare = 0.1;
 constexpr int64_t kProductTileBytesLimit = 3 << 20;
 /// An array of this size is padded as its windows are read, not in a copy.
 constexpr int64_t kFusedPadBytes = 4 << 20;
+/// Groups change their order to be done with an array of this size sooner.
+constexpr int64_t kReleasedBytes = 256 << 10;
 
 // Scatters, scans, sorts, Fourier transforms and factorisations.
 

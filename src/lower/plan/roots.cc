@@ -71,8 +71,7 @@ bool pads_rows_of_large_array(const Node& node) {
   if (node.op != Op::Pad || node.shape().byte_size() < tuning::kFusedPadBytes) return false;
   const int64_t last = node.shape().rank() - 1;
   return operand_axis(node, 0, last) == last &&
-         node.shape().dim(last) > tuning::kShortAxis * tuning::kShortAxis &&
-         std::ranges::count(node.attributes.list(Attr::PadInterior), 0) == last + 1;
+         node.shape().dim(last) > tuning::kShortAxis * tuning::kShortAxis;
 }
 
 class RootFinder {
@@ -82,14 +81,33 @@ class RootFinder {
         target_(target),
         demands_(function.nodes.size()),
         recompute_costs_(function.nodes.size()),
+        is_pinned_(function.nodes.size()),
         is_overwritten_(function.nodes.size()) {}
 
   std::vector<bool> run() {
-    for (Value result : function_.results) demands_[result.node->id].needs_storage = true;
     for (const auto& node : function_.nodes) {
-      recompute_costs_[node->id] = recompute_cost(*node);
       for (Value array : overwritten_arrays(*node)) is_overwritten_[array.node->id] = true;
     }
+    std::vector<bool> roots = choose_roots();
+    // With a large tanh(x) stored in any case, 1 + tanh(x) is cheap and needs no array of its own.
+    for (const auto& node : function_.nodes) {
+      is_pinned_[node->id] = roots[node->id] && has_trait(node->op, kElementwise) &&
+                             has_trait(node->op, kCostly) &&
+                             node->shape().byte_size() >= tuning::kReleasedBytes;
+    }
+    if (std::ranges::count(is_pinned_, true) > 0) roots = choose_roots();
+    return roots;
+  }
+
+ private:
+  static constexpr int kNeverRecomputed = tuning::kRecomputedOps + 1;
+
+  std::vector<bool> choose_roots() {
+    for (const auto& node : function_.nodes) {
+      demands_[node->id] = {.needs_storage = is_pinned_[node->id]};
+      recompute_costs_[node->id] = is_pinned_[node->id] ? 0 : recompute_cost(*node);
+    }
+    for (Value result : function_.results) demands_[result.node->id].needs_storage = true;
     std::vector<bool> roots(function_.nodes.size());
     for (const auto& node : std::views::reverse(function_.nodes)) {
       roots[node->id] = is_root(*node);
@@ -97,9 +115,6 @@ class RootFinder {
     }
     return roots;
   }
-
- private:
-  static constexpr int kNeverRecomputed = tuning::kRecomputedOps + 1;
 
   /// The cheap ops between the node and values that are stored in any case. Reading two whole
   /// arrays again is worse than storing one.
@@ -200,6 +215,7 @@ class RootFinder {
   const kernel::Target& target_;
   std::vector<Demand> demands_;
   std::vector<int> recompute_costs_;
+  std::vector<bool> is_pinned_;
   std::vector<bool> is_overwritten_;
 };
 
