@@ -37,6 +37,10 @@ bool is_clean_splat(Value x) {
   return number && (*number != 0 || !std::signbit(*number));
 }
 
+bool is_clean_zero(Value x) {
+  return splat_number(x) == 0.0 && is_clean_splat(x);
+}
+
 CleanIf clean_if(const Node& node, const Node& loop, const std::vector<CleanIf>& earlier) {
   const auto operand = [&](size_t i) { return earlier[node.operands[i].node->id]; };
   switch (node.op) {
@@ -64,7 +68,7 @@ Values sparse_nodes(Value x) {
   while (!pending.empty()) {
     const Value next = pending.back();
     pending.pop_back();
-    if (splat_number(next) == 0.0 && is_clean_splat(next)) continue;
+    if (is_clean_zero(next)) continue;
     const Node& node = *next.node;
     if (nodes.size() == kMostSparseNodes || (node.op != Op::Add && !is_patch(node))) return {};
     nodes.push_back(next);
@@ -76,8 +80,12 @@ Values sparse_nodes(Value x) {
   return nodes;
 }
 
+bool is_scatter_into_zeros(Value x) {
+  return is_scattered_sum(*x.node) && is_clean_zero(x.node->operands[0]);
+}
+
 bool is_sparse(Value x) {
-  return !sparse_nodes(x).empty();
+  return is_scatter_into_zeros(x) || !sparse_nodes(x).empty();
 }
 
 struct Sum {
@@ -128,13 +136,14 @@ Value holds_negative_zero(Rewriter& b, Value x) {
 }
 
 Value add_in_windows(Rewriter& b, const Values& terms, size_t dense, Value is_dirty) {
-  const Values sparse = sparse_nodes(terms[1 - dense]);
-  if (sparse.empty()) return b.op(Op::Add, terms);
+  const Value sparse = terms[1 - dense];
+  if (!is_sparse(sparse)) return b.op(Op::Add, terms);
   const Value cleaned = branch_on(
       b, is_dirty, terms[dense],
       [](Rewriter& inner, Value x) { return inner.op(Op::Add, {x, inner.full_like(x, 0)}); },
       [](Rewriter&, Value x) { return x; });
-  return apply_in_windows(b, Op::Add, terms, cleaned, {}, sparse);
+  if (is_scatter_into_zeros(sparse)) return add_scattered_sum(b, cleaned, *sparse.node);
+  return apply_in_windows(b, Op::Add, terms, cleaned, {}, sparse_nodes(sparse));
 }
 
 /// `state` ends with a flag for each of `watched`: whether that was dirty on the trip before.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/patterns.h"
 #include "passes/arrays.h"
 #include "support/numbers.h"
 
@@ -84,6 +85,17 @@ Values versions_of(Value x) {
   return versions;
 }
 
+/// The size of a scatter's windows along each axis of its operand.
+Dims scattered_sizes(const Node& scatter) {
+  const Attributes& axes = scatter.attributes;
+  Dims sizes(scatter.shape().rank(), 1);
+  const Dims spanned = other_axes(std::ssize(sizes), axes.list(Attr::CollapsedDims),
+                                  axes.list(Attr::OperandBatchDims));
+  const Dims window = pick(scatter.operands[2].dims(), axes.list(Attr::WindowDims));
+  for (size_t i = 0; i < spanned.size(); ++i) sizes[spanned[i]] = window[i];
+  return sizes;
+}
+
 }  // namespace
 
 bool is_worth_patching(const Shape& shape) {
@@ -118,6 +130,34 @@ Value apply_in_windows(Rewriter& b, Op op, const Values& operands, Value target,
     done.push_back(window);
   }
   return target;
+}
+
+bool is_scattered_sum(const Node& node) {
+  if (node.op != Op::Scatter || commutative_combiner(*node.regions[0]) != Op::Add) return false;
+  const int64_t touched = node.operands[2].shape().element_count();
+  return touched <= node.shape().element_count() / kFewestWindows &&
+         product(pick(scattered_sizes(node), node.attributes.list(Attr::IndexMap))) == 1;
+}
+
+// The terms of a row must be summed before they meet the target, to round as they did. So the
+// target's rows are set aside, and their places serve as the zeros.
+Value add_scattered_sum(Rewriter& b, Value target, const Node& scatter) {
+  const Value indices = scatter.operands[1];
+  const Value updates = scatter.operands[2];
+  Attributes reading = scatter.attributes;
+  reading.set({Attr::UniqueIndices, false});
+  reading.set({Attr::SliceSizes, scattered_sizes(scatter)});
+  const auto read_rows = [&](Value x) { return b.op(Op::Gather, {x, indices}, reading); };
+  const FunctionPtr replace =
+      b.region("replace", shapes_of(scatter.regions[0]->parameters),
+               [](Rewriter&, const Values& old_and_new) { return Values{old_and_new[1]}; });
+  const auto write_rows = [&](Value x, Value rows) {
+    return b.add(Op::Scatter, {x, indices, rows}, scatter.attributes, {replace})[0];
+  };
+  const Value before = read_rows(target);
+  const Value cleared = write_rows(target, b.full_like(updates, 0));
+  const Value summed = b.copy(scatter, {cleared, indices, updates})[0];
+  return write_rows(summed, b.op(Op::Add, {before, read_rows(summed)}));
 }
 
 // The version with more patches is built, and its windows are then put right.

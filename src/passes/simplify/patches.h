@@ -17,6 +17,12 @@ bool is_patch(const Node& node);
 Value apply_in_windows(Rewriter& b, Op op, const Values& operands, Value target,
                        const Values& built, const Values& unbuilt);
 
+/// A scatter that adds a few rows, each of which lies wholly inside the array or wholly outside.
+bool is_scattered_sum(const Node& node);
+
+/// `target` plus such a scatter into zeros, which is read only in the rows that it touches.
+Value add_scattered_sum(Rewriter& b, Value target, const Node& scatter);
+
 /// A choice between two patched versions of one array, as `where(c, x.at[i].set(v), x)` makes.
 Replacement select_in_windows(Rewriter& b, const Node& select);
 
