@@ -3,6 +3,7 @@ PRESET ?= release
 BUILD := build/$(PRESET)
 TENFOLD := $(BUILD)/bin/tenfold
 PYTHON := .venv/bin/python
+TENSORFLOW_PYTHON := .venv-tensorflow/bin/python
 WITH_BUILD := TENFOLD_CLI=$(abspath $(TENFOLD)) PYTHONPATH=$(abspath $(BUILD))/python
 
 .PHONY: run test test-newest-jax bench accuracy lint format cli configure clean
@@ -15,11 +16,12 @@ run: cli
 
 # tests/jax has a process of its own, since the other tests take JAX on XLA as their reference.
 test: configure
-	@tools/setup test python
+	@tools/setup test python tensorflow
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(nproc)
-	$(WITH_BUILD) $(PYTHON) -m pytest --ignore tests/jax
+	$(WITH_BUILD) $(PYTHON) -m pytest --ignore tests/jax --ignore tests/tensorflow
 	$(WITH_BUILD) $(PYTHON) -m pytest tests/jax
+	$(WITH_BUILD) $(TENSORFLOW_PYTHON) -m pytest tests/tensorflow
 
 # Runs tests/jax on the newest JAX, which may need a newer Python: NEW_PYTHON=python3.13.
 NEW_PYTHON ?= python3

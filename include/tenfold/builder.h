@@ -113,6 +113,7 @@ class Builder {
   Program build(const Input& result);
 
  private:
+  friend class Site;
   std::shared_ptr<Trace> trace_;
 };
 
@@ -345,6 +346,9 @@ Expr tuple(const std::vector<Input>& elements);
 Expr copy(const Input& x);
 Expr optimization_barrier(const Input& x);
 Expr add_dependency(const Input& x, const Input& token);
+/// Ends the run with an Error that has this message and the caller's line, unless `condition`, a
+/// pred[], is true. Returns a token.
+Expr check(const Input& condition, std::string message);
 
 using Branch = std::function<Expr()>;
 

@@ -135,6 +135,9 @@ struct Program {
   FunctionPtr entry;
   std::vector<Shape> parameter_shapes;
   Shape result_shape;
+  /// One for each leaf, or none if the program's source does not name them.
+  std::vector<std::string> parameter_names = {};
+  std::vector<std::string> result_names = {};
 };
 
 inline const Shape& Value::shape() const {

@@ -8,6 +8,8 @@
 #include "driver/arguments.h"
 #include "driver/state.h"
 #include "driver/workspace.h"
+#include "ir/host_calls.h"
+#include "lower/lower.h"
 #include "runtime/float_mode.h"
 #include "runtime/thread_pool.h"
 #include "support/fail.h"
@@ -122,11 +124,12 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   const Workspace workspace(state_->workspace_bytes, state_->largest_user);
   const runtime::FloatMode float_mode(state_->subnormals);
   const Run run(*state_, cancel != nullptr ? *cancel : never);
-  if (state_->code->entry<runtime::Entry>()(arguments.data(), results.data(), workspace.memory(),
-                                            &run) != 0) {
-    if (run.failure) std::rethrow_exception(run.failure);
-    fail(Code::Cancelled, {}, "the run was cancelled");
-  }
+  const int32_t status = state_->code->entry<runtime::Entry>()(arguments.data(), results.data(),
+                                                               workspace.memory(), &run);
+  if (status == 0) return;
+  if (run.failure) std::rethrow_exception(run.failure);
+  if (status < lower::kFirstCheckStatus) fail(Code::Cancelled, {}, "the run was cancelled");
+  fail_check(*state_->host_calls[status - lower::kFirstCheckStatus].node);
 }
 
 Literal Executable::run(std::span<const Literal> arguments) const {

@@ -56,7 +56,7 @@ Executable::State::State(Program source, const CompileOptions& options)
 }
 
 void Executable::State::add_host_call(const Node& node, const CustomCalls& registered) {
-  host_calls.push_back({&node, find_host_call(node, registered)});
+  host_calls.push_back({&node, node.op == Op::Check ? nullptr : find_host_call(node, registered)});
 }
 
 }  // namespace tenfold

@@ -12,7 +12,7 @@ namespace tenfold {
 struct Executable::State {
   struct HostCall {
     const Node* node;
-    CustomCall function;
+    CustomCall function;  ///< Null for a check, which ends the run without a call.
   };
 
   Program program;

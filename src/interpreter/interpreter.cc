@@ -170,6 +170,9 @@ Literals run_node(const Node& node, Literals operands, const CustomCalls& custom
 
     case Op::AddDependency: return {in[0]};
     case Op::AfterAll: return zeroed_results(node);
+    case Op::Check:
+      if (!in[0].values<bool>()[0]) fail_check(node);
+      return zeroed_results(node);
     case Op::Call:
     case Op::Fusion: return run_function(*node.regions[0], std::move(operands), custom_calls);
     case Op::Conditional: return run_conditional(node, in, custom_calls);

@@ -18,6 +18,10 @@ void fresh_seed(const Node& /*node*/, std::span<const void* const> /*operands*/,
 
 }  // namespace
 
+void fail_check(const Node& check) {
+  fail(Code::InvalidArgument, check.location, "{}", check.attributes.text(Attr::Message));
+}
+
 CustomCall find_host_call(const Node& node, const CustomCalls& registered) {
   const std::string& target = node.attributes.text(Attr::Target);
   if (target == kFreshSeedTarget && node.shapes == std::vector{Shape(ElementType::U64, {2})}) {

@@ -10,6 +10,9 @@ namespace tenfold {
 /// differs on every call, for ops that draw random numbers without a state.
 constexpr std::string_view kFreshSeedTarget = "tenfold.fresh_seed";
 
+/// Throws what a run that fails this check ends with.
+[[noreturn]] void fail_check(const Node& check);
+
 /// The function behind a custom-call. Throws if its target is unknown.
 CustomCall find_host_call(const Node& node, const CustomCalls& registered);
 

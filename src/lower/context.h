@@ -23,7 +23,7 @@ struct Context {
     int threads;
     /// Null unless the code is for a profile.
     Probes* probes = nullptr;
-    /// The custom-call nodes, by the numbers that the code passes to the runtime.
+    /// The custom-calls and checks, by the numbers that the code knows them by.
     std::vector<const Node*> calls;
   };
   Host* host = nullptr;

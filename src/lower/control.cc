@@ -3,6 +3,7 @@
 
 #include "lower/frame.h"
 #include "lower/function.h"
+#include "lower/lower.h"
 #include "support/fail.h"
 
 namespace tenfold::lower {
@@ -180,15 +181,29 @@ void emit_conditional(Frame& frame, const Stage& stage) {
     frame.bindings().bind(stage.outputs[i], carriers[i].get(builder));
 }
 
+Context::Host* host_for(const Frame& frame, const Node& node) {
+  if (frame.context().host == nullptr) {
+    fail(Code::Unimplemented, node.location,
+         "a {} is inside the scalar region of another op, but must be outside one",
+         to_string(node.op));
+  }
+  return frame.context().host;
+}
+
+void emit_check(Frame& frame, const Stage& stage) {
+  Builder& builder = frame.context().builder;
+  const Node& node = stage.node();
+  std::vector<const Node*>& calls = host_for(frame, node)->calls;
+  builder.return_if(~frame.bindings().at(node.operands[0]).read(builder, {}).re,
+                    builder.constant(kernel::Scalar::S32, kFirstCheckStatus + std::ssize(calls)));
+  calls.push_back(&node);
+  frame.bindings().bind(node.result(), Storage::in_registers(Shape::token()));
+}
+
 void emit_custom_call(Frame& frame, const Stage& stage) {
   Builder& builder = frame.context().builder;
   const Node& node = stage.node();
-  Context::Host* host = frame.context().host;
-  if (host == nullptr) {
-    fail(Code::Unimplemented, node.location,
-         "custom-call '{}' is inside the scalar region of another op, but must be outside one",
-         node.attributes.text(Attr::Target));
-  }
+  Context::Host* host = host_for(frame, node);
   kernel::Values pointers;
   for (const Storage& operand : operand_storages(frame, node))
     pointers.push_back(operand.spilled(builder).pointer);
@@ -212,6 +227,7 @@ void emit_control(Frame& frame, const Stage& stage) {
     case Op::While: return emit_while(frame, stage);
     case Op::Conditional: return emit_conditional(frame, stage);
     case Op::CustomCall: return emit_custom_call(frame, stage);
+    case Op::Check: return emit_check(frame, stage);
     case Op::AfterAll:
       return frame.bindings().bind(stage.outputs[0], Storage::in_registers(Shape::token()));
     default: TENFOLD_UNREACHABLE();

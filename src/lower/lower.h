@@ -9,13 +9,16 @@ namespace tenfold::lower {
 
 struct Probes;
 
+/// The entry returns this plus a check's number if that check fails. 1 stands for any other end.
+constexpr int32_t kFirstCheckStatus = 2;
+
 struct Lowered {
   /// Its entry is `status(arguments, results, workspace, runtime)`.
   kernel::Module module;
   int64_t workspace_bytes = 0;
   /// The op that needs the most of the workspace.
   Location largest_user;
-  /// The custom-call nodes, by the numbers that the code passes to the runtime.
+  /// The custom-calls and checks, by the numbers that the code knows them by.
   std::vector<const Node*> host_calls;
 };
 

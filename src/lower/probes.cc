@@ -53,7 +53,7 @@ void Prober::before(const Group& group) {
   if (probes_ == nullptr) return;
   const Stage& stage = main_stage(group);
   const Node& node = main_node(stage);
-  if (stage.kind == StageKind::Alias || node.op == Op::AfterAll) return;
+  if (stage.kind == StageKind::Alias || node.op == Op::AfterAll || node.op == Op::Check) return;
   if (!stage.is_tiny) {
     start_kernel();
     return name_kernel(node, main_shape(node));

@@ -82,6 +82,7 @@ bool is_elementwise_region(const Function& region) {
 bool is_plain_computation(const Node& node) {
   switch (node.op) {
     case Op::AfterAll:
+    case Op::Check:
     case Op::Conditional:
     case Op::CustomCall:
     case Op::OptimizationBarrier:

@@ -29,6 +29,7 @@ constexpr Spelling kSpellings[] = {
   {Op::BatchNormTraining,  "epsilon",                       &kReal,       Attr::Epsilon,          kRequired},
   {Op::BatchNormTraining,  "feature_index",                 &kInteger,    Attr::Axis,             kRequired},
   {Op::Broadcast,          "dimensions",                    &kList,       Attr::Dimensions,       "{}"},
+  {Op::Check,              "message",                       &kText,       Attr::Message,          "\"\""},
   {Op::Cholesky,           "lower",                         &kFlag,       Attr::Lower,            "false"},
   {Op::Compare,            "direction",                     &kChoice,     Attr::Direction,        kRequired, kComparisons},
   {Op::Compare,            "type",                          &kOrdering,   Attr::TotalOrder,       "FLOAT"},

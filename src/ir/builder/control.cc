@@ -62,6 +62,12 @@ Expr add_dependency(const Input& x, const Input& token) {
   return site.wrap(std::move(bundle));
 }
 
+Expr check(const Input& condition, std::string message) {
+  const Site site(Op::Check, {condition});
+  return site.wrap(
+      site.graph().op(Op::Check, {site.array(condition)}, {{Attr::Message, std::move(message)}}));
+}
+
 Expr call(const Input& argument, const UnaryFunction& function) {
   return add_call(Op::Call, argument, function);
 }
@@ -70,24 +76,43 @@ Expr fusion(const Input& argument, const UnaryFunction& function) {
   return add_call(Op::Fusion, argument, function);
 }
 
-Expr conditional(const Input& selector, const std::vector<Branch>& branches) {
-  const Site site(Op::Conditional, {selector});
+Expr tuple_of(const Builder& builder, const std::vector<Expr>& arrays) {
+  const Site site(Site::trace_of(builder), "tuple", std::source_location::current());
+  return site.wrap_tuple(site.arrays({arrays.begin(), arrays.end()}));
+}
+
+std::vector<Expr> elements_of(const Expr& tuple_of_arrays) {
+  const Site site(Op::GetTupleElement, {tuple_of_arrays});
+  std::vector<Expr> elements;
+  for (Value leaf : site.read(tuple_of_arrays).leaves) elements.push_back(site.wrap(leaf));
+  return elements;
+}
+
+Expr add_conditional(const Site& site, const Input& selector,
+                     const std::vector<TracedRegion>& branches) {
   Values operands = {site.array(selector)};
   std::vector<FunctionPtr> regions;
-  Shape result;
-  for (const Branch& branch : branches) {
-    const TracedRegion region = site.trace_region([&](Scope&) { return branch(); });
-    if (regions.empty()) result = region.result.shape;
-    require_result(site, text("branch {}", regions.size()), region, result);
-    operands = joined(std::move(operands), region.scope->captured);
-    regions.push_back(region.finish());
+  const Shape result = branches.empty() ? Shape() : branches[0].result.shape;
+  for (const TracedRegion& branch : branches) {
+    require_result(site, text("branch {}", regions.size()), branch, result);
+    operands = joined(std::move(operands), branch.scope->captured);
+    regions.push_back(branch.finish());
   }
   return site.wrap({result, site.graph().add(Op::Conditional, operands, {}, regions)});
 }
 
+Expr conditional(const Input& selector, const std::vector<Branch>& branches) {
+  const Site site(Op::Conditional, {selector});
+  std::vector<TracedRegion> regions;
+  regions.reserve(branches.size());
+  for (const Branch& branch : branches)
+    regions.push_back(site.trace_region([&](Scope&) { return branch(); }));
+  return add_conditional(site, selector, regions);
+}
+
 // What either function captures joins the loop's state, and the body hands it on unchanged.
-Expr while_loop(const Input& initial, const UnaryFunction& condition, const UnaryFunction& body) {
-  const Site site(Op::While, {initial});
+TracedLoop trace_loop(const Site& site, const Input& initial, const UnaryFunction& condition,
+                      const UnaryFunction& body) {
   const Bundle state = site.read(initial);
   const TracedRegion test = trace_function(site, state.shape, condition);
   require_result(site, "the condition", test, Shape::scalar(ElementType::Pred));
@@ -97,10 +122,18 @@ Expr while_loop(const Input& initial, const UnaryFunction& condition, const Unar
   const Values& captured = step.scope->captured;
   for (Value value : captured) test.scope->capture(value);
   step.result.leaves = joined(step.result.leaves, step.scope->capture_parameters);
-  Values results = site.graph().add(Op::While, joined(state.leaves, captured), {},
-                                    {test.finish(), step.finish()});
-  results.resize(state.leaves.size());
-  return site.wrap({state.shape, std::move(results)});
+  return {state.shape, joined(state.leaves, captured), test.finish(), step.finish()};
+}
+
+Expr add_while(const Site& site, const TracedLoop& loop) {
+  Values results = site.graph().add(Op::While, loop.operands, {}, {loop.condition, loop.body});
+  results.resize(loop.state.leaves().size());
+  return site.wrap({loop.state, std::move(results)});
+}
+
+Expr while_loop(const Input& initial, const UnaryFunction& condition, const UnaryFunction& body) {
+  const Site site(Op::While, {initial});
+  return add_while(site, trace_loop(site, initial, condition, body));
 }
 
 }  // namespace tenfold

@@ -32,6 +32,7 @@ Value Scope::capture(Value outer) {
 Site::Site(std::shared_ptr<Trace> trace, std::string_view op, const std::source_location& caller)
     : trace_(std::move(trace)), op_(op), location_(location_of(caller)) {
   if (!trace_) fail("was given a builder that has been moved from");
+  if (trace_->location) location_ = *trace_->location;
 }
 
 Site::Site(std::string_view op, const std::vector<Input>& inputs) : op_(op) {
@@ -41,6 +42,7 @@ Site::Site(std::string_view op, const std::vector<Input>& inputs) : op_(op) {
     if (expr && expr->state_ && !trace_) trace_ = expr->state_->trace;
   }
   if (!trace_) fail("needs at least one operand that is an Expr; Builder::constant makes one");
+  if (trace_->location) location_ = *trace_->location;
 }
 
 Site::Site(Op op, const std::vector<Input>& inputs) : Site(info(op).name, inputs) {}
@@ -142,8 +144,12 @@ Expr Site::wrap_tuple(const Values& values) const {
 }
 
 TracedRegion Site::trace_region(FunctionRef<Expr(Scope&)> build) const {
+  return resume_region(std::make_shared<Scope>(text("{}_region", op_)), build);
+}
+
+TracedRegion Site::resume_region(const std::shared_ptr<Scope>& scope,
+                                 FunctionRef<Expr(Scope&)> build) const {
   auto& scopes = trace_->open_scopes;
-  const auto scope = std::make_shared<Scope>(text("{}_region", op_));
   scope->graph.set_location(location_);
   scopes.push_back(scope);
   try {

@@ -31,6 +31,8 @@ struct Trace {
   Program program;
   /// The entry first. New nodes go into the last. Empty once the program is built.
   std::vector<std::shared_ptr<Scope>> open_scopes;
+  /// Where an importer is in its own input. It stands in for the line of C++ that adds an op.
+  std::optional<Location> location;
 };
 
 struct Expr::State {
@@ -54,6 +56,9 @@ class Site {
   /// At least one of the inputs must be an Expr.
   Site(std::string_view op, const std::vector<Input>& inputs);
   Site(Op op, const std::vector<Input>& inputs);
+
+  static const std::shared_ptr<Trace>& trace_of(const Builder& builder) { return builder.trace_; }
+  static const Expr::State& state_of(const Expr& expr) { return *expr.state_; }
 
   const Location& location() const { return location_; }
   [[noreturn]] void fail(const std::string& problem) const;
@@ -79,6 +84,9 @@ class Site {
 
   /// Calls `build` with a new innermost function, to which it adds parameters and nodes.
   TracedRegion trace_region(FunctionRef<Expr(Scope&)> build) const;
+  /// The same with a function that was traced before, to add to it and give it another result.
+  TracedRegion resume_region(const std::shared_ptr<Scope>& scope,
+                             FunctionRef<Expr(Scope&)> build) const;
 
  private:
   Literal number_as(const Literal& number, ElementType type) const;
@@ -87,6 +95,24 @@ class Site {
   std::string_view op_;
   Location location_;
 };
+
+/// A loop that has yet to be added. What its functions capture follows the state in `operands`.
+struct TracedLoop {
+  Shape state;
+  Values operands;
+  FunctionPtr condition;
+  FunctionPtr body;
+};
+
+TracedLoop trace_loop(const Site& site, const Input& initial, const UnaryFunction& condition,
+                      const UnaryFunction& body);
+Expr add_while(const Site& site, const TracedLoop& loop);
+Expr add_conditional(const Site& site, const Input& selector,
+                     const std::vector<TracedRegion>& branches);
+
+/// Unlike `tuple`, this can make the empty one.
+Expr tuple_of(const Builder& builder, const std::vector<Expr>& arrays);
+std::vector<Expr> elements_of(const Expr& tuple_of_arrays);
 
 /// New parameters of `graph`, one for each leaf of `shape`.
 Bundle add_parameters(GraphBuilder& graph, const Shape& shape);

@@ -18,6 +18,11 @@ Shapes infer_after_all(const NodeCheck& check) {
   return {Shape::token()};
 }
 
+Shapes infer_check(const NodeCheck& check) {
+  check.require_operand(0, "the condition", Shape::scalar(ElementType::Pred));
+  return {Shape::token()};
+}
+
 Shapes infer_call(const NodeCheck& check) {
   return check.call(0, "the computation", check.operands());
 }

@@ -246,7 +246,8 @@ bool is_tiny(const kernel::Target& target, const Node& node) {
 }
 
 bool is_control(Op op) {
-  return op == Op::While || op == Op::Conditional || op == Op::CustomCall || op == Op::AfterAll;
+  return op == Op::While || op == Op::Conditional || op == Op::CustomCall || op == Op::Check ||
+         op == Op::AfterAll;
 }
 
 int cost_of(const Node& node) {

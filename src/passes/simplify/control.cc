@@ -90,7 +90,12 @@ Replacement forward_invariant_state(Rewriter& b, const Node& loop) {
   return results;
 }
 
+Replacement drop_passed_check(Rewriter& b, const Node& check) {
+  return splat_number(check.operands[0]) == 1.0 ? b.op(Op::AfterAll, {}) : Value();
+}
+
 constexpr Rule kRules[] = {
+    {"drop-passed-check", Op::Check, drop_passed_check},
     {"decide-conditional", Op::Conditional, decide_conditional},
     {"sink-into-loop", Op::While, sink_into_loop},
     {"merge-duplicate-state", Op::While, merge_duplicate_state},

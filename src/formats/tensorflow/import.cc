@@ -1,0 +1,201 @@
+#include "formats/tensorflow/import.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "formats/scanner.h"
+#include "formats/tensorflow/import/importer.h"
+#include "formats/tensorflow/ops/table.h"
+#include "ir/builder/trace.h"
+#include "ir/element_type.h"
+
+namespace tenfold::tensorflow {
+namespace {
+
+using Kind = Layout::Kind;
+
+/// As far as that can be told without lowering the node.
+std::optional<int64_t> output_count(const NodeDef& node) {
+  const OpRow* row = find_op(node.op);
+  if (row == nullptr) return std::nullopt;
+  if (!row->outputs.empty()) return std::ssize(split_words(row->outputs));
+  if (node.op == "ShapeN" || node.op == "ConcatOffset") return std::ssize(node.inputs);
+  for (const char* name : {"num_split", "num"}) {
+    if (node.attr.has(name)) return node.attr.integer(name);
+  }
+  return std::max({std::ssize(node.attr["Tout"].types), std::ssize(node.attr["T"].types), 1L});
+}
+
+/// Makes the main graph a function, whose arguments cut off what the feeds and variables replace.
+class MainFunction {
+ public:
+  MainFunction(GraphDef& graph, const ImportRequest& request) {
+    function_.nodes = std::move(graph.nodes);
+    for (const NodeDef& node : function_.nodes) by_name_.emplace(node.name, &node);
+    std::set<std::string> fed;
+    for (const Feed& feed : request.feeds) {
+      const Endpoint& endpoint = feed.endpoint;
+      const std::optional<int64_t> count = output_count(node(endpoint.node, "feed"));
+      require(endpoint.index >= 0 && endpoint.index < count.value_or(INT64_MAX),
+              "Invalid output_index {} for feed node {}", endpoint.index, printable(endpoint.node));
+      require(fed.insert(endpoint.to_string()).second, "the tensor {} is fed twice",
+              excerpt(endpoint.to_string()));
+      function_.parameters.push_back(endpoint);
+    }
+    for (const VariableBinding& variable : request.variables) {
+      node(variable.node, "variable");
+      require(fed.insert(Endpoint{variable.node}.to_string()).second,
+              "the variable {} is configured twice", excerpt(variable.node));
+      function_.parameters.push_back({variable.node});
+    }
+    for (const Fetch& fetch : request.fetches) {
+      node(fetch.endpoint.node, "fetch");
+      function_.results.push_back(fetch.endpoint);
+    }
+    function_.targets = request.targets;
+  }
+
+  FunctionDef& function() { return function_; }
+
+  const NodeDef& node(const std::string& name, std::string_view role) const {
+    const auto found = by_name_.find(name);
+    require(found != by_name_.end(), "the {} node '{}' is not in the graph", role, printable(name));
+    return *found->second;
+  }
+
+ private:
+  FunctionDef function_;
+  std::unordered_map<std::string_view, const NodeDef*> by_name_;
+};
+
+class GraphImport {
+ public:
+  GraphImport(GraphDef& graph, const ImportRequest& request)
+      : request_(request), main_(graph, request), importer_(graph, request) {}
+
+  Imported run() {
+    Tensors arguments;
+    for (const Feed& feed : request_.feeds) {
+      const Expr value = add_parameter(feed.endpoint.node, feed.name,
+                                       feed.shape.value_or(handle_shape()), feed.value);
+      arguments.push_back(feed.shape ? Tensor(value) : Tensor({Kind::Host}, {value}));
+    }
+    for (const VariableBinding& variable : request_.variables) arguments.push_back(bind(variable));
+    importer_.move_to({});
+
+    const Variables::State at_start = importer_.variables().state();
+    const Tensors fetched = importer_.call(main_.function(), arguments);
+    for (size_t i = 0; i < fetched.size(); ++i) add_fetch(request_.fetches[i], fetched[i]);
+    importer_.report_refusals();
+    imported_.changed_variables = importer_.variables().written_since(at_start);
+    for (int number : imported_.changed_variables) add_changed(number);
+    check_specialized();
+    return finish();
+  }
+
+ private:
+  struct Parameter {
+    const NodeDef* node;
+    std::string name;
+    Expr expr;
+    std::optional<Literal> value;
+  };
+
+  Expr add_parameter(const std::string& node_name, const std::string& name, const Shape& shape,
+                     const std::optional<Literal>& value) {
+    const NodeDef& node = main_.node(node_name, "fed");
+    importer_.move_to({&main_.function(), &node});
+    if (value && value->shape() == shape)
+      importer_.known_values().offer(static_cast<int>(parameters_.size()), *value);
+    parameters_.push_back({&node, name, importer_.builder().parameter(shape), value});
+    return parameters_.back().expr;
+  }
+
+  Tensor bind(const VariableBinding& variable) {
+    const Tensor initial =
+        variable.load ? Tensor()
+                      : add_parameter(variable.node, variable.name, variable.shape, variable.value);
+    const NodeDef& node = main_.node(variable.node, "variable");
+    Tensor handle = importer_.variables().bind(variable, node, initial);
+    handle.layout.is_reference = node.op == "VariableV2" || node.op == "Variable";
+    return handle;
+  }
+
+  void add_fetch(const Fetch& fetch, const Tensor& tensor) {
+    if (tensor.kind() == Kind::Refused) return;
+    const NodeDef& node = main_.node(fetch.endpoint.node, "fetch");
+    importer_.move_to({&main_.function(), &node});
+    const bool is_handle = tensor.kind() == Kind::Host || tensor.kind() == Kind::Strings;
+    if (is_handle ? !request_.has_host : !tensor.layout.shape.is_array()) {
+      return importer_.add_refusal(
+          node, text("is fetched, but holds {} and not an array", tensor.layout.to_string()));
+    }
+    results_.push_back(is_handle ? importer_.host().handle(tensor) : importer_.array(tensor));
+    result_names_.push_back(fetch.name);
+    imported_.fetch_is_handle.push_back(is_handle);
+  }
+
+  void add_changed(int number) {
+    results_.push_back(importer_.array(importer_.variables().read(Variables::handle(number))));
+    result_names_.push_back(request_.variables[number].name);
+  }
+
+  void check_specialized() {
+    for (int position : importer_.known_values().specialized()) {
+      const Parameter& parameter = parameters_[position];
+      const Literal value = parameter.value.value_or(Literal());
+      importer_.move_to({&main_.function(), parameter.node});
+      const Expr is_same =
+          compare(Comparison::Eq, parameter.expr, importer_.builder().constant(value),
+                  is_float(value.shape().type()));
+      importer_.check(is_same,
+                      text("{} decides a shape, and the program was compiled for the value {}",
+                           label(*parameter.node), value.to_string()));
+      imported_.specialized.push_back(position);
+    }
+  }
+
+  Imported finish() {
+    importer_.move_to({});
+    Program& program = imported_.program;
+    program = importer_.builder().build(tuple_of(importer_.builder(), results_));
+    for (const Parameter& parameter : parameters_)
+      program.parameter_names.push_back(parameter.name);
+    program.result_names = result_names_;
+    for (std::vector<std::string>* names : {&program.parameter_names, &program.result_names}) {
+      if (std::ranges::all_of(*names, &std::string::empty)) names->clear();
+    }
+    imported_.host_calls = importer_.host().calls();
+    return std::move(imported_);
+  }
+
+  const ImportRequest& request_;
+  MainFunction main_;
+  Importer importer_;
+  std::vector<Parameter> parameters_;
+  Exprs results_;
+  std::vector<std::string> result_names_;
+  Imported imported_;
+};
+
+void name_locations(std::vector<NodeDef>& nodes, const Location& file) {
+  for (NodeDef& node : nodes) {
+    if (!node.location.file) node.location.file = file.file;
+    node.location.scope = std::make_shared<const std::string>(node.name);
+  }
+}
+
+}  // namespace
+
+Imported import_graph(GraphDef graph, const ImportRequest& request) {
+  name_locations(graph.nodes, graph.location);
+  for (auto& [name, function] : graph.functions) name_locations(function.nodes, graph.location);
+  try {
+    return GraphImport(graph, request).run();
+  } catch (const Error& error) {
+    throw Error(error.code(), error.location().file ? error.location() : graph.location,
+                error.message());
+  }
+}
+
+}  // namespace tenfold::tensorflow

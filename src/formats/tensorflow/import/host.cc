@@ -1,0 +1,75 @@
+#include "formats/tensorflow/import/host.h"
+
+#include "formats/tensorflow/errors.h"
+#include "formats/tensorflow/import/importer.h"
+
+namespace tenfold::tensorflow {
+namespace {
+
+using Kind = Layout::Kind;
+
+Tensor held_by_host(const Expr& handle) {
+  return Tensor({Kind::Host}, {handle});
+}
+
+}  // namespace
+
+Shape handle_shape() {
+  return Shape::scalar(ElementType::S64);
+}
+
+Tensors Host::run(const Tensors& inputs) {
+  const NodeDef& node = *importer_.position().node;
+  HostCall call{importer_.position().function->name, node.name};
+  Exprs operands;
+  for (const Tensor& input : inputs) {
+    const bool is_handle = input.kind() == Kind::Host || input.kind() == Kind::Strings;
+    call.operand_is_handle.push_back(is_handle);
+    operands.push_back(is_handle ? handle(input) : importer_.array(input));
+  }
+  const std::vector<DataType>& types = node.attr["_output_types"].types;
+  const std::vector<PartialDims>& dims = node.attr["_output_shapes"].shapes;
+  require(types.size() == dims.size(), "lists {} output types, but {} shapes", types.size(),
+          dims.size());
+  std::vector<Shape> shapes;
+  for (size_t i = 0; i < types.size(); ++i) {
+    const std::optional<ElementType> type = element_type(types[i]);
+    const PartialDims& sizes = dims[i];
+    const bool is_array = type && sizes && is_complete(sizes);
+    call.result_is_handle.push_back(!is_array);
+    shapes.push_back(is_array ? Shape(*type, *sizes) : handle_shape());
+  }
+  const Exprs results = add_call(call, operands, shapes, true);
+  Tensors outputs;
+  for (size_t i = 0; i < results.size(); ++i)
+    outputs.push_back(call.result_is_handle[i] ? held_by_host(results[i]) : Tensor(results[i]));
+  return outputs;
+}
+
+Expr Host::handle(const Tensor& tensor) {
+  const Layout& layout = tensor.layout;
+  if (layout.kind == Kind::Host) return tensor.leaves[0];
+  if (layout.kind == Kind::Strings)
+    return add_call({layout.function, layout.node->name, {}, {true}}, {}, {handle_shape()},
+                    false)[0];
+  return add_call({"", "", {false}, {true}}, {importer_.array(tensor)}, {handle_shape()}, false)[0];
+}
+
+Expr Host::array(const Tensor& tensor, const Shape& shape) {
+  return add_call({"", "", {true}, {false}}, {handle(tensor)}, {shape}, false)[0];
+}
+
+Exprs Host::add_call(HostCall call, const Exprs& operands, const std::vector<Shape>& results,
+                     bool has_effect) {
+  if (importer_.position().liveness.condition)
+    refuse("cannot run on the host from within a version 1 conditional");
+  const Expr all =
+      importer_.builder().custom_call(std::string(kHostTarget), operands, Shape::tuple(results),
+                                      {std::to_string(calls_.size()), has_effect});
+  calls_.push_back(std::move(call));
+  Exprs each;
+  for (int64_t i = 0; i < std::ssize(results); ++i) each.push_back(all[i]);
+  return each;
+}
+
+}  // namespace tenfold::tensorflow

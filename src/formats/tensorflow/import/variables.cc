@@ -1,0 +1,79 @@
+#include "formats/tensorflow/import/variables.h"
+
+#include "formats/scanner.h"
+#include "formats/tensorflow/errors.h"
+#include "formats/tensorflow/import/importer.h"
+
+namespace tenfold::tensorflow {
+
+namespace {
+
+std::string shared_name(const NodeDef& node) {
+  const std::string name = node.attr.text("shared_name", "");
+  return name.empty() ? node.name : name;
+}
+
+}  // namespace
+
+Tensor Variables::bind(const VariableBinding& binding, const NodeDef& node, Tensor initial) {
+  by_shared_name_.emplace(shared_name(node), variables_.size());
+  variables_.push_back({&binding, binding.load ? std::nullopt : std::optional(std::move(initial))});
+  state_.emplace_back();
+  return handle(static_cast<int>(state_.size()) - 1);
+}
+
+Tensor Variables::find(const NodeDef& node) {
+  const auto found = by_shared_name_.find(shared_name(node));
+  require(found != by_shared_name_.end(), "Variable: {} not configured", printable(node.name));
+  return handle(found->second);
+}
+
+Tensor Variables::create(Tensor initial) {
+  variables_.push_back({nullptr, std::move(initial)});
+  state_.emplace_back();
+  return handle(static_cast<int>(state_.size()) - 1);
+}
+
+Tensor Variables::handle(int number) {
+  return Tensor({.kind = Layout::Kind::Variable, .variable = number});
+}
+
+int Variables::number_of(const Tensor& handle) const {
+  if (handle.kind() != Layout::Kind::Variable)
+    refuse("takes {} where only a variable can be compiled", handle.layout.to_string());
+  if (handle.layout.variable >= std::ssize(state_))
+    refuse("uses a resource after the end of the loop or branch that made it");
+  return handle.layout.variable;
+}
+
+Tensor Variables::read(const Tensor& handle) {
+  const int number = number_of(handle);
+  if (state_[number]) return *state_[number];
+  Variable& variable = variables_[number];
+  if (!variable.initial) variable.initial = Tensor::constant(variable.binding->load());
+  return *variable.initial;
+}
+
+void Variables::write(const Tensor& handle, Tensor value) {
+  const int number = number_of(handle);
+  if (const VariableBinding* binding = variables_[number].binding) {
+    require(!binding->is_read_only, "changes the variable {}, which is marked as readonly",
+            excerpt(binding->node));
+  }
+  state_[number] = std::make_shared<const Tensor>(std::move(value));
+}
+
+void Variables::restore(State state) {
+  state_ = std::move(state);
+  variables_.resize(state_.size());
+}
+
+std::vector<int> Variables::written_since(const State& earlier) const {
+  std::vector<int> numbers;
+  for (int i = 0; i < std::ssize(earlier); ++i) {
+    if (state_[i] != earlier[i]) numbers.push_back(i);
+  }
+  return numbers;
+}
+
+}  // namespace tenfold::tensorflow

@@ -1,0 +1,132 @@
+// Constants, and the ops that only pass tensors on.
+
+#include "formats/tensorflow/import/importer.h"
+#include "formats/tensorflow/ops/arrays.h"
+#include "ir/elements.h"
+
+namespace tenfold::tensorflow {
+namespace {
+
+using Kind = Layout::Kind;
+
+Results constant(const Operation& op) {
+  const std::vector<TensorProto>& values = op.attr["value"].tensors;
+  require(values.size() == 1, "the attribute 'value' must be a tensor");
+  const TensorProto& value = values[0];
+  if (value.array) return broadcast(op.builder().constant(*value.array), value.dims);
+  if (value.type != DataType::String) refuse("is a constant of {}", to_string(value.type));
+  return Tensor({.kind = Kind::Strings,
+                 .node = &op.node(),
+                 .function = op.importer().position().function->name});
+}
+
+Results placeholder(const Operation& /*op*/) {
+  reject("is needed, but is not fed");
+}
+
+Results identity(const Operation& op) {
+  return op.importer().snapshot(op.tensor(0));
+}
+
+Results identities(const Operation& op) {
+  return op.importer().snapshots(op.tensors());
+}
+
+Results same_reference(const Operation& op) {
+  return op.tensor(0);
+}
+
+Results nothing(const Operation& /*op*/) {
+  return {};
+}
+
+Results ensure_shape(const Operation& op) {
+  const Expr x = op.input(0);
+  require(is_compatible(op.attr.shape("shape"), x.dims()),
+          "the tensor is {}, which is not compatible with the expected shape {}",
+          x.shape().to_string(), shown_partial(op.attr.shape("shape")));
+  return x;
+}
+
+/// What is known of an assertion's data before the run.
+std::string shown_datum(const Operation& op, const Tensor& datum) {
+  if (datum.kind() == Kind::Strings) {
+    std::string words;
+    for (const std::string& part : datum.layout.node->attr["value"].tensors[0].strings)
+      words += text("{}{}", words.empty() ? "" : " ", printable(part));
+    return words;
+  }
+  if (!datum.layout.shape.is_array()) return "...";
+  const Layout pinned = op.importer().pinned(datum).layout;
+  return pinned.kind == Kind::Constant ? pinned.constant.to_string() : pinned.shape.to_string();
+}
+
+Results assertion(const Operation& op) {
+  std::string message = "assertion failed:";
+  for (int64_t i = 1; i < op.input_count(); ++i)
+    message += text(" [{}]", shown_datum(op, op.tensor(i)));
+  op.check(op.input(0), message);
+  return {};
+}
+
+// An optional's flag is false in the zeros that stand in for one that is absent.
+Results optional_from_value(const Operation& op) {
+  Tensors parts = {op.builder().constant(true)};
+  for (const Tensor& value : op.tensors()) parts.push_back(op.importer().pinned(value));
+  return Tensor::group(parts);
+}
+
+Results absent(const Operation& /*op*/) {
+  return Tensor();
+}
+
+Tensors parts_of_optional(const Operation& op) {
+  const Tensor& optional = op.tensor(0);
+  if (optional.kind() == Kind::Absent) return {op.builder().constant(false)};
+  if (optional.kind() != Kind::Group) refuse("works on {}", optional.layout.to_string());
+  return optional.parts();
+}
+
+Results optional_has_value(const Operation& op) {
+  return parts_of_optional(op)[0];
+}
+
+Results optional_get_value(const Operation& op) {
+  Tensors parts = parts_of_optional(op);
+  op.check(op.importer().array(parts[0]), "the optional has no value");
+  parts.erase(parts.begin());
+  // Where there never is one, the code that follows is not reached, but must still be built.
+  const std::vector<DataType>& types = op.attr["output_types"].types;
+  const std::vector<PartialDims>& shapes = op.attr["output_shapes"].shapes;
+  for (size_t i = parts.size(); i < std::min(types.size(), shapes.size()); ++i) {
+    const std::optional<ElementType> type = element_type(types[i]);
+    const PartialDims& dims = shapes[i];
+    const bool is_array = type && dims && is_complete(dims);
+    parts.push_back(is_array ? Tensor(op.builder().full({*type, *dims}, 0)) : Tensor());
+  }
+  return parts;
+}
+
+constexpr OpRow kOps[] = {
+    {"Assert", assertion},
+    {"Const", constant},
+    {"DisableCopyOnRead NoOp", nothing},
+    {"EnsureShape", ensure_shape},
+    {"FakeParam OptionalNone", absent},
+    {"DebugGradientIdentity DeepCopy GuaranteeConst Identity", identity},
+    {"IdentityN", identities},
+    {"OptionalFromValue", optional_from_value},
+    {"OptionalGetValue", optional_get_value},
+    {"OptionalHasValue", optional_has_value},
+    {"Placeholder", placeholder},
+    {"PlaceholderWithDefault PreventGradient Snapshot StopGradient", identity},
+    {"RefIdentity", same_reference},
+};
+
+}  // namespace
+
+OpRows basic_ops() {
+  return kOps;
+}
+
+}  // namespace tenfold::tensorflow

@@ -1,0 +1,50 @@
+#include "formats/tensorflow/ops/table.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace tenfold::tensorflow {
+namespace {
+
+using Index = std::unordered_map<std::string_view, const OpRow*>;
+
+Index index_by_name() {
+  Index index;
+  for (const Family& family : families()) {
+    for (const OpRow& row : family.rows) {
+      for (std::string_view name : split_words(row.names))
+        TENFOLD_ASSERT(index.emplace(name, &row).second);
+    }
+  }
+  return index;
+}
+
+}  // namespace
+
+std::span<const Family> families() {
+  static const Family all[] = {
+      {"Graph structure", basic_ops()},
+      {"Control flow", control_ops()},
+      {"Lists", list_ops()},
+      {"Variables", variable_ops()},
+  };
+  return all;
+}
+
+std::vector<std::string_view> split_words(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find(' ', start), text.size());
+    words.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return words;
+}
+
+const OpRow* find_op(std::string_view name) {
+  static const Index index = index_by_name();
+  const auto found = index.find(name);
+  return found != index.end() ? found->second : nullptr;
+}
+
+}  // namespace tenfold::tensorflow

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "formats/tensorflow/import/operation.h"
+
+// Every op that can be compiled, by family. Each family has a source file of its own.
+namespace tenfold::tensorflow {
+
+/// A node's outputs, in order.
+struct Results {
+  Results() = default;
+  Results(const Expr& array) : tensors{array} {}
+  Results(Tensor tensor) : tensors{std::move(tensor)} {}
+  Results(const Exprs& arrays) : tensors(arrays.begin(), arrays.end()) {}
+  Results(Tensors all) : tensors(std::move(all)) {}
+
+  Tensors tensors;
+};
+
+struct OpRow {
+  /// With spaces between the names that share the lowering.
+  std::string_view names;
+  Results (*lower)(const Operation& op);
+  /// If the op declares several outputs: their names, with spaces between. Functions use them.
+  std::string_view outputs = {};
+};
+
+using OpRows = std::span<const OpRow>;
+
+OpRows basic_ops();
+OpRows control_ops();
+OpRows list_ops();
+OpRows variable_ops();
+
+struct Family {
+  /// Families with the same title are one group in the manual.
+  std::string_view title;
+  OpRows rows;
+};
+
+std::span<const Family> families();
+std::vector<std::string_view> split_words(std::string_view text);
+
+/// Null if the op is unknown.
+const OpRow* find_op(std::string_view name);
+
+}  // namespace tenfold::tensorflow
