@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include "pjrt/wire.h"
+#include "formats/protobuf/wire.h"
 #include "support/fail.h"
 
 namespace tenfold::pjrt {
 namespace {
+
+using protobuf::Message;
 
 // Field numbers.
 constexpr int kBuildOptions = 3;  // CompileOptionsProto
@@ -16,14 +18,12 @@ constexpr int kPartitions = 5;
 constexpr int kDeviceAssignment = 9;
 constexpr int kComputationDevices = 3;  // DeviceAssignmentProto
 constexpr int kReplicaDeviceIds = 1;    // DeviceAssignmentProto.ComputationDevice
-constexpr int kKey = 1;                 // An entry of a map
-constexpr int kValue = 2;
-constexpr int kBoolValue = 2;  // OptionOverrideProto
+constexpr int kBoolValue = 2;           // OptionOverrideProto
 
 }  // namespace
 
 Placement read_placement(std::string_view compile_options) {
-  const WireMessage build = WireMessage(compile_options).message(kBuildOptions);
+  const Message build = Message(compile_options).message(kBuildOptions);
   const int64_t replicas = std::max<int64_t>(build.integer(kReplicas), 1);
   const int64_t partitions = std::max<int64_t>(build.integer(kPartitions), 1);
   if (replicas > 1 || partitions > 1) {
@@ -33,21 +33,22 @@ Placement read_placement(std::string_view compile_options) {
          partitions, replicas);
   }
   const std::string_view assignment = build.bytes(kDeviceAssignment);
-  const WireMessage devices = WireMessage(assignment).message(kComputationDevices);
-  return {devices.first_packed(kReplicaDeviceIds), std::string(assignment)};
+  const Message devices = Message(assignment).message(kComputationDevices);
+  const std::vector<int64_t> ids = devices.integers(kReplicaDeviceIds);
+  return {ids.empty() ? 0 : ids.front(), std::string(assignment)};
 }
 
 CompileOptions read_named_options(std::string_view compile_options) {
   constexpr std::string_view kFlush = "tenfold_flush_subnormals";
   CompileOptions options;
-  for (const WireMessage& entry : WireMessage(compile_options).messages(kNamedOptions)) {
-    const std::string_view name = entry.bytes(kKey);
+  for (const Message& entry : Message(compile_options).messages(kNamedOptions)) {
+    const std::string_view name = entry.bytes(protobuf::kKey);
     if (!name.starts_with("tenfold_")) continue;
     if (name != kFlush) {
       fail(Code::InvalidArgument, {}, "the compiler option is '{}', but Tenfold's only one is '{}'",
            name, kFlush);
     }
-    const WireMessage value = entry.message(kValue);
+    const Message value = entry.message(protobuf::kValue);
     if (!value.has(kBoolValue)) {
       fail(Code::InvalidArgument, {}, "the compiler option '{}' must be True or False", name);
     }

@@ -1,9 +1,9 @@
 // Makes, saves and describes executables.
 
 #include "driver/saved_code.h"
+#include "formats/protobuf/wire.h"
 #include "pjrt/compiled.h"
 #include "pjrt/entry.h"
-#include "pjrt/wire.h"
 #include "support/fail.h"
 
 namespace tenfold::pjrt {
@@ -49,9 +49,9 @@ enum SavedField : uint8_t { kModule = 1, kOptions, kCode };
 
 std::string serialize(const Loaded& loaded) {
   std::string saved;
-  append_field(saved, kModule, loaded.compiled->module_bytes);
-  append_field(saved, kOptions, loaded.compile_options);
-  append_field(saved, kCode, save_code(loaded.compiled->executable));
+  protobuf::append_field(saved, kModule, loaded.compiled->module_bytes);
+  protobuf::append_field(saved, kOptions, loaded.compile_options);
+  protobuf::append_field(saved, kCode, save_code(loaded.compiled->executable));
   return saved;
 }
 
@@ -64,7 +64,7 @@ struct DeserializeArguments {
 };
 
 void deserialize(DeserializeArguments& arguments) {
-  const WireMessage saved(view_of(arguments.saved));
+  const protobuf::Message saved(view_of(arguments.saved));
   if (saved.bytes(kCode).empty()) {
     fail(Code::InvalidArgument, {}, "the bytes are not an executable that Tenfold serialised");
   }
