@@ -27,6 +27,12 @@ std::span<const Family> families() {
       {"Control flow", control_ops()},
       {"Lists", list_ops()},
       {"Variables", variable_ops()},
+      {"Images", resize_ops()},
+      {"Images", warp_ops()},
+      {"Images", color_ops()},
+      {"Fourier transforms", fourier_ops()},
+      {"Linear algebra", linear_algebra_ops()},
+      {"Linear algebra", tridiagonal_ops()},
   };
   return all;
 }

@@ -30,9 +30,15 @@ struct OpRow {
 using OpRows = std::span<const OpRow>;
 
 OpRows basic_ops();
+OpRows color_ops();
 OpRows control_ops();
+OpRows fourier_ops();
+OpRows linear_algebra_ops();
 OpRows list_ops();
+OpRows resize_ops();
+OpRows tridiagonal_ops();
 OpRows variable_ops();
+OpRows warp_ops();
 
 struct Family {
   /// Families with the same title are one group in the manual.
