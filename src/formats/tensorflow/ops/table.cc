@@ -23,9 +23,10 @@ Index index_by_name() {
 
 std::span<const Family> families() {
   static const Family all[] = {
-      {"Graph structure", basic_ops()},
-      {"Control flow", control_ops()},
-      {"Lists", list_ops()},
+      {"Graph structure", basic_ops()}, {"Control flow", control_ops()},
+      {"Products", product_ops()},      {"Convolutions", convolution_ops()},
+      {"Pooling", pooling_ops()},       {"Normalisation and losses", normalization_ops()},
+      {"Optimisers", optimizer_ops()},  {"Lists", list_ops()},
       {"Variables", variable_ops()},
       {"Images", resize_ops()},
       {"Images", warp_ops()},
