@@ -29,18 +29,27 @@ struct OpRow {
 
 using OpRows = std::span<const OpRow>;
 
+OpRows activation_ops();
+OpRows arithmetic_ops();
 OpRows basic_ops();
+OpRows cast_ops();
 OpRows color_ops();
 OpRows control_ops();
+OpRows convolution_ops();
 OpRows fourier_ops();
 OpRows linear_algebra_ops();
-OpRows product_ops();
-OpRows convolution_ops();
-OpRows pooling_ops();
+OpRows list_ops();
+OpRows logic_ops();
 OpRows normalization_ops();
 OpRows optimizer_ops();
-OpRows list_ops();
+OpRows pooling_ops();
+OpRows product_ops();
+OpRows quantization_ops();
+OpRows random_ops();
+OpRows reduction_ops();
 OpRows resize_ops();
+OpRows search_ops();
+OpRows special_function_ops();
 OpRows tridiagonal_ops();
 OpRows variable_ops();
 OpRows warp_ops();
