@@ -40,6 +40,16 @@ std::span<const Family> families() {
       {"Fourier transforms", fourier_ops()},
       {"Linear algebra", linear_algebra_ops()},
       {"Linear algebra", tridiagonal_ops()},
+      {"Shapes", shape_ops()},
+      {"Shapes", source_ops()},
+      {"Rearranging", rearranging_ops()},
+      {"Rearranging", pad_ops()},
+      {"Rearranging", diagonal_ops()},
+      {"Indexing", slice_ops()},
+      {"Indexing", gather_ops()},
+      {"Indexing", scatter_ops()},
+      {"Segments and sparse tensors", segment_ops()},
+      {"Segments and sparse tensors", sparse_ops()},
   };
   return all;
 }

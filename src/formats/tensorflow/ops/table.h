@@ -53,6 +53,16 @@ OpRows special_function_ops();
 OpRows tridiagonal_ops();
 OpRows variable_ops();
 OpRows warp_ops();
+OpRows shape_ops();
+OpRows source_ops();
+OpRows rearranging_ops();
+OpRows pad_ops();
+OpRows diagonal_ops();
+OpRows slice_ops();
+OpRows gather_ops();
+OpRows scatter_ops();
+OpRows segment_ops();
+OpRows sparse_ops();
 
 struct Family {
   /// Families with the same title are one group in the manual.
