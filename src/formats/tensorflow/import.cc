@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "formats/scanner.h"
+#include "formats/tensorflow/import/frames.h"
 #include "formats/tensorflow/import/importer.h"
 #include "formats/tensorflow/ops/table.h"
 #include "ir/builder/trace.h"
@@ -191,6 +192,7 @@ Imported import_graph(GraphDef graph, const ImportRequest& request) {
   name_locations(graph.nodes, graph.location);
   for (auto& [name, function] : graph.functions) name_locations(function.nodes, graph.location);
   try {
+    rebuild_loops(graph.nodes, graph.functions);
     return GraphImport(graph, request).run();
   } catch (const Error& error) {
     throw Error(error.code(), error.location().file ? error.location() : graph.location,

@@ -24,8 +24,8 @@ size_t taken_branch(const Literal& selector, size_t count) {
 }
 
 /// Makes the value of every variable that any branch writes one more result of each.
-std::set<int> return_written_variables(Variables& variables, std::vector<OpenBranch>& branches) {
-  const Variables::State before = variables.state();
+std::set<int> return_written_variables(Variables& variables, const Variables::State& before,
+                                       std::vector<OpenBranch>& branches) {
   std::set<int> written;
   for (const OpenBranch& branch : branches) {
     variables.restore(branch.variables);
@@ -66,12 +66,11 @@ Tensors add_branches(Importer& importer, const Expr& selector,
             "one branch has {} results, but another has {}", branches[0].results.size(),
             branch.results.size());
     branch.variables = variables.state();
-    branch.variables.resize(before.size());
     variables.restore(before);
   }
   if (importer.has_refusals()) return {Tensor({Layout::Kind::Refused})};
 
-  const std::set<int> written = return_written_variables(variables, branches);
+  const std::set<int> written = return_written_variables(variables, before, branches);
   Layout layout;
   for (const OpenBranch& branch : branches)
     layout = join(importer, layout, Tensor::group(branch.results).layout);

@@ -151,7 +151,7 @@ class FunctionRun {
     for (const Endpoint& endpoint : node.inputs) inputs.push_back(output(endpoint));
     const bool is_merge = node.op == "Merge" || node.op == "RefMerge";
     Liveness liveness = outer_;
-    if (!is_merge) {
+    if (!is_merge && node.op != "ControlTrigger") {
       for (const Output& input : inputs) liveness = both(liveness, input.liveness);
       for (const std::string& name : node.control_inputs) {
         if (!arguments_.contains(name)) liveness = both(liveness, outcome_of(name).liveness);
@@ -195,7 +195,10 @@ class FunctionRun {
   Tensors compile_or_delegate(const Operation& op) {
     const std::vector<std::string> callees = importer_.functions_named_by(op.node());
     try {
-      if (const OpRow* row = find_op(op.node().op)) return row->lower(op).tensors;
+      if (const OpRow* row = find_op(op.node().op)) {
+        require(row->lower != nullptr, "must be part of a loop in the main graph");
+        return row->lower(op).tensors;
+      }
       if (callees.empty() || callees[0] != op.node().op) refuse("{}", kUnknownOp);
       return importer_.call(importer_.function(callees[0]), op.tensors());
     } catch (const Error& error) {

@@ -39,7 +39,7 @@ void require_index(const Expr& index) {
 }  // namespace
 
 List::List(const Operation& op, const Tensor& tensor)
-    : op_(op), layout_(tensor.layout), items_(tensor.leaves) {
+    : op_(&op), layout_(tensor.layout), items_(tensor.leaves) {
   if (tensor.kind() != Kind::List)
     refuse("takes {} where only a list can be compiled", tensor.layout.to_string());
   if (layout_.length) return;
@@ -49,7 +49,7 @@ List::List(const Operation& op, const Tensor& tensor)
 
 List::List(const Operation& op, DataType item_type, PartialDims item_dims, int64_t length,
            std::optional<int64_t> max_length)
-    : op_(op),
+    : op_(&op),
       layout_{.kind = Kind::List,
               .parts = {Layout()},
               .length = length,
@@ -67,11 +67,11 @@ Tensor List::tensor() const {
 }
 
 Expr List::length() const {
-  return length_ ? *length_ : op_.builder().constant<int32_t>(layout_.length.value_or(0));
+  return length_ ? *length_ : op_->builder().constant<int32_t>(layout_.length.value_or(0));
 }
 
 int64_t List::static_length() const {
-  const std::optional<Literal> known = op_.importer().known_values().insist(length());
+  const std::optional<Literal> known = op_->importer().known_values().insist(length());
   if (!known) refuse("the length of the list depends on data");
   return element_as_integer(*known, 0);
 }
@@ -93,13 +93,13 @@ Shape List::unwritten_shape(const PartialDims& hint) const {
 
 Tensor List::get(const Expr& index, const PartialDims& hint) const {
   require_index(index);
-  op_.check((index >= 0) & (index < length()), "the index is out of range for the list");
+  op_->check((index >= 0) & (index < length()), "the index is out of range for the list");
   const Layout& item = layout_.parts[0];
   if (item.kind == Kind::Absent) {
     if (layout_.item_type == DataType::Variant) return {};
-    return op_.builder().full(unwritten_shape(hint), 0);
+    return op_->builder().full(unwritten_shape(hint), 0);
   }
-  if (layout_.capacity == 0) return conform(op_.importer(), Tensor(), item);
+  if (layout_.capacity == 0) return conform(op_->importer(), Tensor(), item);
   Exprs leaves;
   for (const Expr& buffer : items_) {
     const Dims dims = without_first(buffer.dims());
@@ -114,16 +114,16 @@ void List::set(const Expr& index, const Tensor& item, bool may_grow) {
   if (may_grow) {
     grow_to_hold(index);
   } else {
-    op_.check((index >= 0) & (index < length()), "the index is out of range for the list");
+    op_->check((index >= 0) & (index < length()), "the index is out of range for the list");
   }
-  store(index, item.kind() == Kind::Constant ? op_.importer().array(item) : item);
+  store(index, item.kind() == Kind::Constant ? op_->importer().array(item) : item);
 }
 
 // Gradients keep shapes in lists, and need them back as constants.
 void List::push(const Tensor& item) {
   const Expr end = length();
   grow_to_hold(end);
-  store(end, op_.importer().pinned(item));
+  store(end, op_->importer().pinned(item));
 }
 
 Tensor List::pop(const PartialDims& hint) {
@@ -140,8 +140,8 @@ Expr List::rows(const PartialDims& hint) const {
   const Shape shape = is_unwritten ? unwritten_shape(hint) : item.shape;
   if (!shape.is_array()) refuse("the list holds {}", item.to_string());
   const Dims dims = joined({count}, shape.dims());
-  if (is_unwritten) return op_.builder().full(shape.with_dims(dims), 0);
-  if (item.kind == Kind::Constant) return broadcast(op_.builder().constant(item.constant), dims);
+  if (is_unwritten) return op_->builder().full(shape.with_dims(dims), 0);
+  if (item.kind == Kind::Constant) return broadcast(op_->builder().constant(item.constant), dims);
   const Dims nothing(dims.size(), 0);
   Dims excess = nothing;
   excess[0] = count - layout_.capacity;
@@ -160,8 +160,8 @@ void List::set_rows(const Expr& rows) {
 void List::reserve(int64_t capacity, const Layout& item) {
   Layout wider = layout_;
   wider.capacity = std::max(layout_.capacity, capacity);
-  wider.parts[0] = join(op_.importer(), layout_.parts[0], item);
-  const Tensor widened = conform(op_.importer(), tensor(), wider);
+  wider.parts[0] = join(op_->importer(), layout_.parts[0], item);
+  const Tensor widened = conform(op_->importer(), tensor(), wider);
   items_.assign(widened.leaves.begin() + (length_ ? 1 : 0), widened.leaves.end());
   layout_ = std::move(wider);
 }
@@ -173,7 +173,7 @@ void List::store(const Expr& index, const Tensor& item) {
             shown_partial(layout_.item_dims));
   }
   reserve(1, item.layout);
-  const Tensor row = conform(op_.importer(), item, layout_.parts[0]);
+  const Tensor row = conform(op_->importer(), item, layout_.parts[0]);
   for (size_t i = 0; i < items_.size(); ++i) {
     const Expr update = reshape(row.leaves[i], joined({1}, row.leaves[i].dims()));
     items_[i] = dynamic_update_slice(items_[i], update, start_of_row(items_[i], index));
@@ -181,7 +181,7 @@ void List::store(const Expr& index, const Tensor& item) {
 }
 
 void List::grow_to_hold(const Expr& index) {
-  const std::optional<Literal> known = op_.importer().known_values().insist(index);
+  const std::optional<Literal> known = op_->importer().known_values().insist(index);
   if (known) {
     reserve(element_as_integer(*known, 0) + 1, {});
   } else {
@@ -189,17 +189,22 @@ void List::grow_to_hold(const Expr& index) {
     layout_.has_grown = true;
   }
   const int64_t room = std::min(layout_.capacity, layout_.max_length.value_or(INT32_MAX));
-  op_.check((index >= 0) & (index < room),
-            text("the index is negative, or the list outgrows its room for {} items; give it a "
-                 "size, or give its loop maximum_iterations",
-                 room));
-  set_length(maximum(length(), (known ? op_.builder().constant(*known) : index) + 1));
+  op_->check((index >= 0) & (index < room),
+             text("the index is negative, or the list outgrows its room for {} items; give it a "
+                  "size, or give its loop maximum_iterations",
+                  room));
+  set_length(maximum(length(), (known ? op_->builder().constant(*known) : index) + 1));
 }
 
 void List::set_length(const Expr& length) {
-  const std::optional<Literal> known = op_.known(length);
+  const std::optional<Literal> known = op_->known(length);
   layout_.length = known ? std::optional(element_as_integer(*known, 0)) : std::nullopt;
   length_ = known ? std::nullopt : std::optional(length);
+}
+
+std::optional<int64_t> max_length_input(const Operation& op, int64_t index) {
+  const int64_t limit = op.known(op.input(index)) ? op.integer(index) : -1;
+  return limit >= 0 ? std::optional(limit) : std::nullopt;
 }
 
 // The shape only matters for unwritten items, so one that depends on data is taken as unknown.

@@ -44,13 +44,15 @@ class List {
   void grow_to_hold(const Expr& index);
   void set_length(const Expr& length);
 
-  const Operation& op_;
+  const Operation* op_;
   Layout layout_;
   /// Set unless the layout has the length.
   std::optional<Expr> length_;
   Exprs items_;
 };
 
+/// An input that limits a list's length, unless it is negative or depends on data.
+std::optional<int64_t> max_length_input(const Operation& op, int64_t index);
 /// An input that gives an item's shape: a vector with -1 for unknown sizes, or a scalar -1.
 PartialDims item_dims_input(const Operation& op, int64_t index);
 

@@ -17,7 +17,8 @@ std::string shared_name(const NodeDef& node) {
 
 Tensor Variables::bind(const VariableBinding& binding, const NodeDef& node, Tensor initial) {
   by_shared_name_.emplace(shared_name(node), variables_.size());
-  variables_.push_back({&binding, binding.load ? std::nullopt : std::optional(std::move(initial))});
+  variables_.push_back(
+      {&binding, binding.load ? std::nullopt : std::optional(std::move(initial)), state_.size()});
   state_.emplace_back();
   return handle(static_cast<int>(state_.size()) - 1);
 }
@@ -28,10 +29,20 @@ Tensor Variables::find(const NodeDef& node) {
   return handle(found->second);
 }
 
-Tensor Variables::create(Tensor initial) {
-  variables_.push_back({nullptr, std::move(initial)});
+Tensor Variables::create(Tensor initial, Traits traits) {
+  variables_.push_back({nullptr, std::move(initial), state_.size(), traits});
   state_.emplace_back();
   return handle(static_cast<int>(state_.size()) - 1);
+}
+
+Tensor Variables::gradient_of(const Tensor& handle, const std::string& source, Tensor initial) {
+  const int primal = number_of(handle);
+  const auto [gradient, is_new] = gradients_.try_emplace({primal, source}, state_.size());
+  if (is_new) {
+    create(std::move(initial), {.accumulates = true});
+    variables_.back().owner = variables_[primal].owner;
+  }
+  return Variables::handle(gradient->second);
 }
 
 Tensor Variables::handle(int number) {
@@ -41,8 +52,6 @@ Tensor Variables::handle(int number) {
 int Variables::number_of(const Tensor& handle) const {
   if (handle.kind() != Layout::Kind::Variable)
     refuse("takes {} where only a variable can be compiled", handle.layout.to_string());
-  if (handle.layout.variable >= std::ssize(state_))
-    refuse("uses a resource after the end of the loop or branch that made it");
   return handle.layout.variable;
 }
 
@@ -65,13 +74,14 @@ void Variables::write(const Tensor& handle, Tensor value) {
 
 void Variables::restore(State state) {
   state_ = std::move(state);
-  variables_.resize(state_.size());
+  state_.resize(variables_.size());
 }
 
 std::vector<int> Variables::written_since(const State& earlier) const {
   std::vector<int> numbers;
-  for (int i = 0; i < std::ssize(earlier); ++i) {
-    if (state_[i] != earlier[i]) numbers.push_back(i);
+  for (int i = 0; i < std::ssize(state_); ++i) {
+    const Tensor* before = i < std::ssize(earlier) ? earlier[i].get() : nullptr;
+    if (variables_[i].owner < earlier.size() && state_[i].get() != before) numbers.push_back(i);
   }
   return numbers;
 }

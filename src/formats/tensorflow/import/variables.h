@@ -19,23 +19,35 @@ class Variables {
   Tensor bind(const VariableBinding& binding, const NodeDef& node, Tensor initial);
   /// The handle of the bound variable that has the same `shared_name` as this node.
   Tensor find(const NodeDef& node);
-  /// A new resource that lasts until the end of the current loop body, branch or program.
-  Tensor create(Tensor initial);
+
+  /// How a TensorArray takes writes.
+  struct Traits {
+    bool may_grow = false;
+    bool accumulates = false;
+  };
+  /// A new resource, of use until the end of the current loop body or branch. `initial` must have
+  /// no leaves.
+  Tensor create(Tensor initial, Traits traits);
+  /// The resource that collects another's gradients for `source`. It lasts as long as that one.
+  Tensor gradient_of(const Tensor& handle, const std::string& source, Tensor initial);
+  Traits traits(const Tensor& handle) const { return variables_[number_of(handle)].traits; }
   static Tensor handle(int number);
 
   Tensor read(const Tensor& handle);
   void write(const Tensor& handle, Tensor value);
 
   const State& state() const { return state_; }
-  /// Also ends the resources that were created since.
   void restore(State state);
-  /// The variables of `earlier` that have been written since.
+  /// Those that have been written since `earlier`, and that did not begin after it.
   std::vector<int> written_since(const State& earlier) const;
 
  private:
   struct Variable {
     const VariableBinding* binding;
     std::optional<Tensor> initial;
+    /// Its own number, or that of the resource which it lasts as long as.
+    size_t owner;
+    Traits traits = {};
   };
 
   int number_of(const Tensor& handle) const;
@@ -43,6 +55,7 @@ class Variables {
   std::vector<Variable> variables_;
   State state_;
   std::map<std::string, int, std::less<>> by_shared_name_;
+  std::map<std::pair<int, std::string>, int> gradients_;
 };
 
 }  // namespace tenfold::tensorflow

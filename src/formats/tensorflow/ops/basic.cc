@@ -110,7 +110,7 @@ Results optional_get_value(const Operation& op) {
 constexpr OpRow kOps[] = {
     {"Assert", assertion},
     {"Const", constant},
-    {"DisableCopyOnRead NoOp", nothing},
+    {"ControlTrigger DisableCopyOnRead NoOp", nothing},
     {"EnsureShape", ensure_shape},
     {"FakeParam OptionalNone", absent},
     {"DebugGradientIdentity DeepCopy GuaranteeConst Identity", identity},

@@ -52,6 +52,7 @@ Results both_sides(const Operation& op) {
 
 constexpr OpRow kOps[] = {
     {"Case StatelessCase", switch_case},
+    {"Enter Exit LoopCond NextIteration RefEnter", nullptr},  // See import/frames.h.
     {"If StatelessIf", if_else},
     {"Merge RefMerge", nullptr, "output value_index"},
     {"PartitionedCall StatefulPartitionedCall", call_function},

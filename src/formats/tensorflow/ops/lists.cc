@@ -1,7 +1,7 @@
 // TensorLists: what tf.TensorArray and the gradients of loops are made of.
 
-#include "formats/tensorflow/import/list.h"
 #include "formats/tensorflow/ops/arrays.h"
+#include "formats/tensorflow/ops/list_rows.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -12,10 +12,8 @@ Results reserve_list(const Operation& op) {
 }
 
 Results empty_list(const Operation& op) {
-  const std::optional<Literal> given = op.known(op.input(1));
-  const int64_t limit = given ? op.integer(1) : -1;
   return List(op, op.attr.data_type("element_dtype"), item_dims_input(op, 0), 0,
-              limit >= 0 ? std::optional(limit) : std::nullopt)
+              max_length_input(op, 1))
       .tensor();
 }
 
@@ -55,6 +53,44 @@ Results stack(const Operation& op) {
   return rows;
 }
 
+Results gather_items(const Operation& op) {
+  return gather_rows(op, List(op, op.tensor(0)), op.input(1), item_dims_input(op, 2));
+}
+
+Results scatter_into_new(const Operation& op) {
+  const int64_t given = op.input_count() > 3 ? op.integer(3) : -1;
+  List list(op, op.attr.data_type("element_dtype"), item_dims_input(op, 2), 0);
+  scatter_rows(op, list, op.input(1), op.input(0), given >= 0 ? given : length_for_indices(op, 1));
+  return list.tensor();
+}
+
+// Indices that depend on data cannot lengthen the list, and are checked instead.
+Results scatter_into_existing(const Operation& op) {
+  List list(op, op.tensor(0));
+  scatter_rows(op, list, op.input(2), op.input(1),
+               op.known(op.input(2)) ? length_for_indices(op, 2) : 0);
+  return list.tensor();
+}
+
+Results concatenate_items(const Operation& op) {
+  PartialDims hint = op.input_count() > 1 ? item_dims_input(op, 1) : op.attr.shape("element_shape");
+  const Dims leading = op.input_count() > 2 ? op.integers(2) : Dims();
+  if (hint && !hint->empty() && !leading.empty()) hint->front() = leading[0];
+  return concatenate_rows(op, List(op, op.tensor(0)), hint);
+}
+
+Results split_items(const Operation& op) {
+  List list(op, op.attr.data_type("element_dtype"), item_dims_input(op, 1), 0);
+  list.set_rows(split_rows(op.input(0), op.integers(2)));
+  return list.tensor();
+}
+
+Results resize_list(const Operation& op) {
+  List list(op, op.tensor(0));
+  resize(op, list, op.integer(1));
+  return list.tensor();
+}
+
 Results length(const Operation& op) {
   return List(op, op.tensor(0)).length();
 }
@@ -66,11 +102,22 @@ Results element_shape(const Operation& op) {
 }
 
 constexpr OpRow kOps[] = {
-    {"EmptyTensorList", empty_list},       {"TensorListElementShape", element_shape},
-    {"TensorListFromTensor", from_tensor}, {"TensorListGetItem", get_item},
-    {"TensorListLength", length},          {"TensorListPopBack", pop_back, "output_handle tensor"},
-    {"TensorListPushBack", push_back},     {"TensorListReserve", reserve_list},
-    {"TensorListSetItem", set_item},       {"TensorListStack", stack},
+    {"EmptyTensorList", empty_list},
+    {"TensorListConcat TensorListConcatV2", concatenate_items, "tensor lengths"},
+    {"TensorListElementShape", element_shape},
+    {"TensorListFromTensor", from_tensor},
+    {"TensorListGather", gather_items},
+    {"TensorListGetItem", get_item},
+    {"TensorListLength", length},
+    {"TensorListPopBack", pop_back, "output_handle tensor"},
+    {"TensorListPushBack", push_back},
+    {"TensorListReserve", reserve_list},
+    {"TensorListResize", resize_list},
+    {"TensorListScatter TensorListScatterV2", scatter_into_new},
+    {"TensorListScatterIntoExistingList", scatter_into_existing},
+    {"TensorListSetItem", set_item},
+    {"TensorListSplit", split_items},
+    {"TensorListStack", stack},
 };
 
 }  // namespace

@@ -57,6 +57,8 @@ std::span<const Family> families() {
       {"Indexing", scatter_ops()},
       {"Segments and sparse tensors", segment_ops()},
       {"Segments and sparse tensors", sparse_ops()},
+      {"Graph structure", basic_ops()}, {"Control flow", control_ops()}, {"Lists", list_ops()},
+      {"Lists", tensor_array_ops()},    {"Variables", variable_ops()},
   };
   return all;
 }

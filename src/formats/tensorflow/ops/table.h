@@ -22,6 +22,7 @@ struct Results {
 struct OpRow {
   /// With spaces between the names that share the lowering.
   std::string_view names;
+  /// Null for the ops that give a graph its structure, and are dealt with before or around this.
   Results (*lower)(const Operation& op);
   /// If the op declares several outputs: their names, with spaces between. Functions use them.
   std::string_view outputs = {};
@@ -51,6 +52,7 @@ OpRows resize_ops();
 OpRows search_ops();
 OpRows special_function_ops();
 OpRows tridiagonal_ops();
+OpRows tensor_array_ops();
 OpRows variable_ops();
 OpRows warp_ops();
 OpRows shape_ops();
