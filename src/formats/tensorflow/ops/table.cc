@@ -22,15 +22,18 @@ Index index_by_name() {
 }  // namespace
 
 std::span<const Family> families() {
+  // clang-format off
   static const Family all[] = {
       {"Graph structure", basic_ops()},
       {"Control flow", control_ops()},
+      {"Lists", list_ops()},
+      {"Lists", tensor_array_ops()},
+      {"Variables", variable_ops()},
       {"Products", product_ops()},
       {"Convolutions", convolution_ops()},
       {"Pooling", pooling_ops()},
       {"Normalisation and losses", normalization_ops()},
       {"Optimisers", optimizer_ops()},
-      {"Lists", list_ops()},
       {"Elementwise math", arithmetic_ops()},
       {"Elementwise math", cast_ops()},
       {"Elementwise math", special_function_ops()},
@@ -40,7 +43,6 @@ std::span<const Family> families() {
       {"Searching and counting", search_ops()},
       {"Random numbers", random_ops()},
       {"Quantisation", quantization_ops()},
-      {"Variables", variable_ops()},
       {"Images", resize_ops()},
       {"Images", warp_ops()},
       {"Images", color_ops()},
@@ -57,9 +59,8 @@ std::span<const Family> families() {
       {"Indexing", scatter_ops()},
       {"Segments and sparse tensors", segment_ops()},
       {"Segments and sparse tensors", sparse_ops()},
-      {"Graph structure", basic_ops()}, {"Control flow", control_ops()}, {"Lists", list_ops()},
-      {"Lists", tensor_array_ops()},    {"Variables", variable_ops()},
   };
+  // clang-format on
   return all;
 }
 
