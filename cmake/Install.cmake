@@ -1,4 +1,4 @@
-# The library, its headers, the command, the plugin, and the files behind find_package(tenfold).
+# The library, its headers, the command, the fronts, and the files behind find_package(tenfold).
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -7,7 +7,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(tenfold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
 install(TARGETS tenfold EXPORT tenfold)
-install(TARGETS tenfold_cli tenfold_pjrt)
+install(TARGETS tenfold_cli tenfold_pjrt tenfold_python)
 install(DIRECTORY include/tenfold TYPE INCLUDE)
 
 # The library's dependencies are all private, so its exported target is the whole package.

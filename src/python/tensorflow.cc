@@ -1,0 +1,86 @@
+// Imports the graph of a traced function. python/tenfold/tensorflow/_import.py is the other side.
+
+#include <cstring>
+
+#include "formats/tensorflow/files/graph_def.h"
+#include "formats/tensorflow/import.h"
+#include "python/dlpack.h"
+#include "python/programs.h"
+
+namespace tenfold::python {
+namespace {
+
+using namespace tenfold::tensorflow;
+
+std::optional<Literal> value_if_small(const ArrayView& array) {
+  const Shape shape = array.shape();
+  if (shape.element_count() > kMostSpecializedElements) return {};
+  Literal value(shape);
+  if (shape.byte_size() > 0) std::memcpy(value.mutable_bytes(), array.data, shape.byte_size());
+  return value;
+}
+
+/// From a tensor's name and its array, which is None if the host keeps it.
+Feed to_feed(const Object& pair) {
+  const std::string name(pair[0].text());
+  Feed feed = {Endpoint::parse(name), name, std::nullopt};
+  if (const Object capsule = pair[1]; capsule.is_true()) {
+    const ArrayView array = view_array(capsule);
+    feed.shape = array.shape();
+    feed.value = value_if_small(array);
+  }
+  return feed;
+}
+
+/// From a placeholder's name and the variable's value.
+VariableBinding to_binding(const Object& pair) {
+  const std::string name(pair[0].text());
+  const ArrayView array = view_array(pair[1]);
+  return {.node = name, .name = name, .shape = array.shape(), .value = value_if_small(array)};
+}
+
+/// The fields are those of Python's Request, in order.
+ImportRequest to_request(const Object& fields) {
+  ImportRequest request;
+  request.name = fields[0].text();
+  for (const Object& feed : fields[1].items()) request.feeds.push_back(to_feed(feed));
+  for (const Object& pair : fields[2].items()) request.variables.push_back(to_binding(pair));
+  for (const Object& fetch : fields[3].items()) {
+    request.fetches.push_back({Endpoint::parse(fetch.text()), std::string(fetch.text())});
+  }
+  for (const Object& target : fields[4].items()) request.targets.emplace_back(target.text());
+  request.allow_tf32 = fields[5].is_true();
+  request.has_host = fields[6].is_true();
+  return request;
+}
+
+template <typename Integers>
+Object integer_list(const Integers& integers) {
+  return Object::list(integers, [](int integer) { return Object::of(integer); });
+}
+
+Object from_host_call(const HostCall& call) {
+  return Object(Py_BuildValue("(OOOO)", Object::of(call.function).get(),
+                              Object::of(call.node).get(),
+                              integer_list(call.operand_is_handle).get(),
+                              integer_list(call.result_is_handle).get()));
+}
+
+}  // namespace
+
+/// Takes a serialised GraphDef. Returns the fields of Imported, in order.
+extern "C" PyObject* tenfold_import_tensorflow(PyObject* graph_def, PyObject* fields) {
+  return entry([&] {
+    const std::string_view bytes = Object::borrow(graph_def).bytes();
+    const ImportRequest request = to_request(Object::borrow(fields));
+    Imported imported;
+    without_lock([&] { imported = import_graph(decode_graph_def(bytes, {}), request); });
+    return Object(Py_BuildValue("(OOOOO)", ProgramCapsule::wrap(imported.program).get(),
+                                integer_list(imported.changed_variables).get(),
+                                integer_list(imported.specialized).get(),
+                                integer_list(imported.fetch_is_handle).get(),
+                                Object::list(imported.host_calls, from_host_call).get()));
+  });
+}
+
+}  // namespace tenfold::python
