@@ -47,7 +47,7 @@ void call_back(const Node& node, std::span<const void* const> operands,
       copy_elements(elements_of(array, shape), operands[i], shape);
       arguments.append(array);
     }
-    const Object config = Object::of(node.attributes.text(Attr::BackendConfig));
+    const Object config = Object::of(node.attributes.text(Attr::Config));
     const Object answer(
         PyObject_CallFunction(current_callback, "OO", config.get(), arguments.get()));
     ssize_t next = 0;

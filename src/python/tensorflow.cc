@@ -1,4 +1,4 @@
-// Imports the graph of a traced function. python/tenfold/tensorflow/_import.py is the other side.
+// Imports the graph of a traced function. python/tenfold/tensorflow/_compiled.py is the other side.
 
 #include <cstring>
 
@@ -60,10 +60,9 @@ Object integer_list(const Integers& integers) {
 }
 
 Object from_host_call(const HostCall& call) {
-  return Object(Py_BuildValue("(OOOO)", Object::of(call.function).get(),
-                              Object::of(call.node).get(),
-                              integer_list(call.operand_is_handle).get(),
-                              integer_list(call.result_is_handle).get()));
+  return Object(Py_BuildValue(
+      "(OOOO)", Object::of(call.function).get(), Object::of(call.node).get(),
+      integer_list(call.operand_is_handle).get(), integer_list(call.result_is_handle).get()));
 }
 
 }  // namespace

@@ -1,0 +1,148 @@
+"""The stand-in for tf.function: it traces, and finds the compiled graph for each call."""
+
+import contextvars
+import functools
+import weakref
+from collections.abc import Callable
+from typing import Any, overload
+
+import tensorflow as tf
+
+from tenfold.tensorflow import _calls, _private
+from tenfold.tensorflow._compiled import CompiledGraph
+from tenfold.tensorflow._private import Concrete, EagerTensor, Tensor
+
+_is_tracing = contextvars.ContextVar("is_tracing", default=False)
+
+_LITERALS = frozenset([type(None), bool, int, float, str])
+
+
+class _NotPlain(Exception):
+    pass
+
+
+def _signature(value: Any, tensors: list[Tensor]) -> Any:
+    """A key for plain arguments, found far sooner than TensorFlow's. Collects their tensors."""
+    kind = type(value)
+    if kind is EagerTensor and value.dtype is not tf.resource:
+        tensors.append(value)
+        return value._datatype_enum(), value._shape_tuple()
+    if kind is tuple or kind is list:
+        return kind, *[_signature(item, tensors) for item in value]
+    if kind is dict and all(type(key) is str for key in value):
+        return kind, *[(key, _signature(value[key], tensors)) for key in sorted(value)]
+    if kind in _LITERALS:
+        return kind, value
+    raise _NotPlain
+
+
+class Function:
+    """What `function` returns."""
+
+    def __init__(self, traced: Any, soft_placement: bool | None) -> None:
+        functools.update_wrapper(self, traced.python_function, updated=())
+        self._traced = traced
+        self._soft_placement = soft_placement
+        self._graphs: dict[tuple[Concrete, bool], CompiledGraph] = {}
+        self._by_signature: dict[Any, CompiledGraph] = {}
+        self._methods: dict[int, Function] = {}
+
+    def __get__(self, instance: Any, owner: Any = None) -> "Function":
+        """Each instance has traces of its own, which do not keep it alive."""
+        if instance is None:
+            return self
+        key = id(instance)
+        if key not in self._methods:
+            weakref.finalize(instance, self._methods.pop, key, None)
+            traced = self._traced.__get__(instance, owner)
+            self._methods[key] = Function(traced, self._soft_placement)
+        return _BoundMethod(self._methods[key], instance)  # type: ignore[return-value]
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if tf.config.functions_run_eagerly():
+            return self._traced(*args, **kwargs)
+        if tf.executing_eagerly():
+            graph, arguments = self._find_quickly(args, kwargs)
+            call = _calls.call_eagerly
+        elif _is_tracing.get() or _private.is_tracing_for_export():
+            return self._traced(*args, **kwargs)
+        else:
+            graph, arguments = self._find(args, kwargs)
+            call = _calls.add_to_graph
+        results = call(graph, arguments + graph.concrete.captured_inputs, function)
+        return graph.concrete.function_type.pack_output(results)
+
+    def experimental_get_compiler_ir(self, /, *args: Any, **kwargs: Any) -> Callable[..., str]:
+        """Returns a function that gives the program for these arguments, as HLO text."""
+        graph, arguments = self._find(args, kwargs)
+
+        def compiler_ir(stage: str = "hlo") -> str:
+            if stage not in ("hlo", "optimized_hlo"):
+                raise ValueError(f"the stage is {stage!r}, but must be 'hlo' or 'optimized_hlo'")
+            return graph.hlo(arguments + graph.concrete.captured_inputs, stage != "hlo")
+
+        return compiler_ir
+
+    def _is_soft(self) -> bool:
+        if self._soft_placement is None:
+            return bool(tf.config.get_soft_device_placement())
+        return self._soft_placement
+
+    def _find(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:
+        token = _is_tracing.set(True)
+        try:
+            concrete = self._traced.get_concrete_function(*args, **kwargs)
+        finally:
+            _is_tracing.reset(token)
+        key = (concrete, self._is_soft())
+        if key not in self._graphs:
+            self._graphs[key] = CompiledGraph(*key)
+        return self._graphs[key], _private.flat_arguments(concrete, args, kwargs)
+
+    def _find_quickly(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:
+        tensors: list[Tensor] = []
+        try:
+            key = self._is_soft(), _signature(args, tensors)
+            if kwargs:
+                key += (_signature(kwargs, tensors),)  # type: ignore[assignment]
+        except _NotPlain:
+            return self._find(args, kwargs)
+        if graph := self._by_signature.get(key):
+            return graph, tensors
+        graph, arguments = self._find(args, kwargs)
+        # Keywords and defaults can put the tensors in another order, which repeats would hide.
+        found = list(map(id, tensors))
+        if found == list(map(id, arguments)) and (not kwargs or len(set(found)) == len(found)):
+            self._by_signature[key] = graph
+        return graph, arguments
+
+
+class _BoundMethod:
+    """Keeps an instance alive for as long as its method is held."""
+
+    def __init__(self, method: Function, instance: Any) -> None:
+        self.__wrapped__ = method
+        self.__self__ = instance
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+
+@overload
+def function(fn: Callable[..., Any], soft_placement: bool | None = None) -> Function: ...
+@overload
+def function(
+    fn: None = None, soft_placement: bool | None = None
+) -> Callable[[Callable[..., Any]], Function]: ...
+def function(fn: Callable[..., Any] | None = None, soft_placement: bool | None = None) -> Any:
+    """Like `tf.function(fn, jit_compile=True)`, with Tenfold as the compiler.
+
+    With `soft_placement`, the ops that cannot be compiled run in TensorFlow. Without it they are an
+    error. The default is `tf.config.get_soft_device_placement()` at the time of the call.
+    """
+    if fn is None:
+        return functools.partial(function, soft_placement=soft_placement)
+    return Function(tf.function(fn), soft_placement)

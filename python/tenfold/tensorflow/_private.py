@@ -1,0 +1,99 @@
+"""All that is used of TensorFlow beyond its public interface."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework import attr_value_pb2
+from tensorflow.python import pywrap_tfe
+from tensorflow.python.eager import context, record
+from tensorflow.python.eager.polymorphic_function import function_type_utils
+from tensorflow.python.framework import op_def_registry, ops
+from tensorflow.python.ops import control_flow_util, handle_data_util, summary_ops_v2
+from tensorflow.python.ops.resource_variable_ops import variable_accessed
+from tensorflow.python.saved_model import save_context
+
+from tenfold import _native
+
+Tensor = Any
+Concrete = Any  # a function that has been traced for one signature
+
+EagerTensor = ops.EagerTensor
+op_def = op_def_registry.get
+to_array = pywrap_tfe.TFE_ToDlpackCapsule
+could_record = record.could_possibly_record
+should_record = record.should_record_backprop
+record_operation = record.record_operation
+stop_recording = record.stop_recording
+
+
+def to_tensors(arrays: Sequence[_native.Array]) -> list[Tensor]:
+    handle = context.context()._handle
+    return [pywrap_tfe.TFE_FromDlpackCapsule(array, handle) for array in arrays]
+
+
+def execute(op: str, inputs: Sequence[Tensor], attrs: tuple[Any, ...], outputs: int) -> Any:
+    """Runs an op eagerly, unseen by any tape. `attrs` has names and values in turn."""
+    handle = context.context()._handle
+    try:
+        return pywrap_tfe.TFE_Py_Execute(handle, "", op, inputs, attrs, outputs) or []
+    except tf.errors.OpError:
+        raise
+    except Exception as error:
+        if not hasattr(error, "code"):
+            raise
+        raise context.core._status_to_exception(error) from None
+
+
+def is_tracing_for_export() -> bool:
+    """Whether the current graph is for a SavedModel or for XLA, where Python cannot be called."""
+    graph = tf.compat.v1.get_default_graph()
+    return bool(save_context.in_save_context() or control_flow_util.GraphOrParentsInXlaContext(graph))
+
+
+def flat_arguments(concrete: Concrete, args: Any, kwargs: Any) -> list[Tensor]:
+    signature = concrete.function_type
+    bound = function_type_utils.canonicalize_function_inputs(args, kwargs, signature)
+    return list(signature.unpack_inputs(bound))
+
+
+def call_flat(concrete: Concrete, inputs: Sequence[Tensor]) -> list[Tensor]:
+    """Adds an ordinary call to the current graph. `inputs` end with the captures."""
+    result = concrete._call_flat(list(inputs), captured_inputs=[])
+    return list(concrete.function_type.output.to_tensors(result))
+
+
+def watch_variables(concrete: Concrete) -> None:
+    for variable in concrete.graph.variables:
+        variable_accessed(variable)
+
+
+def variable_type(tensor: Tensor) -> Any:
+    """The type of what a resource holds, if it is a variable."""
+    if tensor.dtype != tf.resource:
+        return None
+    contents = handle_data_util.get_resource_handle_data(tensor).shape_and_type
+    return tf.as_dtype(contents[0].dtype) if len(contents) == 1 else None
+
+
+def called_graphs(graph: Any) -> Iterator[tuple[str, Any]]:
+    """Every function in a graph's library that came from Python, by name."""
+    for name, function in graph._functions.items():
+        if getattr(function, "graph", None) is not None:
+            yield name, function.graph
+
+
+def set_function_attribute(op: Any, name: str, concrete: Concrete) -> None:
+    concrete.add_to_graph(op.graph)
+    function = attr_value_pb2.NameAttrList(name=concrete.name)
+    op._set_attr(name, attr_value_pb2.AttrValue(func=function))
+
+
+def set_gradient(op: Any, gradient: Any) -> None:
+    op._gradient_function = gradient
+
+
+def summary_state() -> tuple[Any, Any, Any]:
+    """This thread's default writer, its step, and the condition of tf.summary.record_if."""
+    state = summary_ops_v2._summary_state
+    return state.writer, state.step, state.is_recording
