@@ -9,4 +9,5 @@
 #include "tenfold/literal.h"
 #include "tenfold/program.h"
 #include "tenfold/shape.h"
+#include "tenfold/tensorflow.h"
 #include "tenfold/text.h"

@@ -5,9 +5,9 @@
 #include "commands.h"
 #include "console.h"
 #include "inputs.h"
+#include "load_program.h"
 #include "profile_text.h"
 #include "support/fail.h"
-#include "tenfold/text.h"
 
 namespace tenfold::cli {
 namespace {
@@ -95,9 +95,10 @@ std::string as_json(const Measurements& measured) {
 }  // namespace
 
 void bench_command(const Request& request) {
-  const Program program = read_program(request.program);
+  const InputFile file = read_input_file(request.inputs);
+  const Program program = load_program(request, file);
   std::vector<Literal> inputs =
-      request.inputs ? read_inputs(program, request.inputs) : seeded_inputs(program);
+      request.inputs ? match_inputs(program, file) : seeded_inputs(program);
 
   Measurements measured;
   const Clock::time_point start = Clock::now();

@@ -31,13 +31,67 @@ CLI::App& add_command(CLI::App& app, Request& request, void (*command)(const Req
   return parser;
 }
 
-void add_program(CLI::App& parser, Request& request) {
-  parser.add_option("PROGRAM", request.program, "The program, as HLO or StableHLO")->required();
-}
-
 void add_file(CLI::App& parser, const std::string& name, std::optional<std::string>& path,
               const std::string& description) {
   parser.add_option(name, path, description)->option_text("FILE");
+}
+
+/// From "NAME=2,3", or "NAME=" for a scalar.
+std::pair<std::string, Dims> parse_named_shape(const std::string& argument) {
+  const size_t equals = argument.rfind('=');
+  const std::string sizes = argument.substr(equals + 1);
+  const auto is_size = [](const std::string& size) {
+    constexpr size_t kMaxDigits = 18;
+    return !size.empty() && size.size() <= kMaxDigits &&
+           size.find_first_not_of("0123456789") == size.npos;
+  };
+  Dims dims;
+  bool is_valid = equals != argument.npos;
+  std::istringstream list(sizes);
+  for (std::string size; is_valid && std::getline(list, size, ',');) {
+    is_valid = is_size(size);
+    if (is_valid) dims.push_back(std::stoll(size));
+  }
+  if (!is_valid) throw UsageError{"--shape takes a name and sizes, such as image=1,224,224,3"};
+  return {argument.substr(0, equals), dims};
+}
+
+void add_tensorflow_options(CLI::App& parser, TensorFlowOptions& options) {
+  parser
+      .add_option("--signature", options.signature,
+                  "A SavedModel's signature (default: serving_default)")
+      ->option_text("KEY");
+  parser.add_option("--tags", options.tags, "The tags of a SavedModel's graph (default: serve)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("A,B");
+  parser
+      .add_option("--batch-size", options.batch_size,
+                  "The first size of inputs that leave it unknown")
+      ->check(CLI::Range(int64_t{0}, std::numeric_limits<int64_t>::max()))
+      ->option_text("N");
+  const auto add_shapes = [&options](const std::vector<std::string>& arguments) {
+    for (const std::string& argument : arguments) {
+      auto [name, dims] = parse_named_shape(argument);
+      options.shapes[name] = std::move(dims);
+    }
+  };
+  parser
+      .add_option_function<std::vector<std::string>>(
+          "--shape", add_shapes, "The sizes of an input that leaves some unknown")
+      ->allow_extra_args(false)
+      ->option_text("NAME=A,B");
+  parser.add_flag_callback(
+      "--no-tf32", [&options] { options.allow_tf32 = false; },
+      "Give a TensorFlow graph's f32 products the highest precision");
+}
+
+void add_program(CLI::App& parser, Request& request) {
+  parser
+      .add_option("PROGRAM", request.program, "HLO, StableHLO, a GraphDef or a SavedModel's folder")
+      ->required();
+  add_file(parser, "--config", request.config, "A GraphDef's feeds, fetches and variables");
+  add_tensorflow_options(parser, request.tensorflow);
 }
 
 void add_run(CLI::App& app, Request& request) {
@@ -64,6 +118,7 @@ void add_show(CLI::App& app, Request& request) {
   CLI::App& show =
       add_command(app, request, show_command, "show", "Print a program at a stage of the compiler");
   add_program(show, request);
+  add_file(show, "--inputs", request.inputs, "Arguments that give a TensorFlow graph its sizes");
   show.add_option("--stage", request.stage, "The stage")
       ->check(CLI::IsMember(stage_names()))
       ->capture_default_str();

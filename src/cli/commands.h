@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tenfold/executable.h"
+#include "tenfold/tensorflow.h"
 
 namespace tenfold::cli {
 
@@ -35,6 +36,8 @@ struct AccuracyRequest {
 struct Request {
   void (*command)(const Request&) = nullptr;
   std::string program;
+  std::optional<std::string> config;
+  TensorFlowOptions tensorflow;
   std::optional<std::string> inputs;
   std::optional<std::string> outputs;
   std::vector<std::string> tests;

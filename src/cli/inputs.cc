@@ -15,15 +15,6 @@ namespace {
 
 using Arrays = std::map<std::string, Literal>;
 
-Arrays read_by_name(const std::string& path) {
-  Arrays arrays;
-  for (auto& [name, array] : numpy::read_arrays(path)) {
-    if (arrays.emplace(name, std::move(array)).second) continue;
-    fail(Code::InvalidArgument, Location::in_file(path), "two arrays are named {}", excerpt(name));
-  }
-  return arrays;
-}
-
 std::string list_names(const Arrays& arrays) {
   constexpr int kMaxListed = 8;
   std::string names;
@@ -33,6 +24,14 @@ std::string list_names(const Arrays& arrays) {
     names += (names.empty() ? "" : ", ") + excerpt(name);
   }
   return names.empty() ? "no arrays" : names;
+}
+
+/// The program's name for a parameter, unless it has none or the file goes by position.
+std::string input_name(const Program& program, size_t leaf, size_t position, const Arrays& arrays) {
+  std::string positional = numpy::positional_name(position);
+  if (program.parameter_names.empty()) return positional;
+  const std::string& name = program.parameter_names[leaf];
+  return !arrays.contains(name) && arrays.contains(positional) ? positional : name;
 }
 
 Literal find_input(const Arrays& arrays, const std::optional<std::string>& path,
@@ -66,19 +65,38 @@ uint64_t random_bits(ElementType type, std::mt19937_64& random) {
 
 }  // namespace
 
-std::vector<Literal> read_inputs(const Program& program, const std::optional<std::string>& path) {
-  const Arrays arrays = path ? read_by_name(*path) : Arrays();
+InputFile read_input_file(const std::optional<std::string>& path) {
+  InputFile file{path, {}};
+  if (!path) return file;
+  for (auto& [name, array] : numpy::read_arrays(*path)) {
+    if (file.arrays.emplace(name, std::move(array)).second) continue;
+    fail(Code::InvalidArgument, Location::in_file(*path), "two arrays are named {}", excerpt(name));
+  }
+  return file;
+}
+
+std::vector<Literal> match_inputs(const Program& program, const InputFile& file) {
   std::vector<Literal> inputs;
+  Arrays left_over = file.arrays;
   size_t used = 0;
   for (const Value parameter : program.entry->parameters) {
-    inputs.push_back(parameter.shape().is_token()
-                         ? Literal(parameter.shape())
-                         : find_input(arrays, path, numpy::positional_name(used++), parameter));
+    if (parameter.shape().is_token()) {
+      inputs.emplace_back(parameter.shape());
+      continue;
+    }
+    const std::string name = input_name(program, inputs.size(), used++, file.arrays);
+    inputs.push_back(find_input(file.arrays, file.path, name, parameter));
+    left_over.erase(name);
   }
-  if (path && used < arrays.size()) {
-    fail(Code::InvalidArgument, Location::in_file(*path),
-         "the program takes {} array{}, but the file has {}: {}", used, used == 1 ? "" : "s",
-         arrays.size(), list_names(arrays));
+  // The whole output of one step may come back with the inputs of the next.
+  for (const std::string& name : program.result_names) {
+    if (!name.starts_with("arr_")) left_over.erase(name);
+  }
+  if (file.path && !left_over.empty()) {
+    fail(Code::InvalidArgument, Location::in_file(*file.path),
+         "the program takes {} array{}, but the file has {}: {}; it has no use for {}", used,
+         used == 1 ? "" : "s", file.arrays.size(), list_names(file.arrays),
+         excerpt(left_over.begin()->first));
   }
   return inputs;
 }

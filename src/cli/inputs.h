@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,9 +10,17 @@
 // A program's arguments, one for each leaf of its parameters.
 namespace tenfold::cli {
 
-/// Takes arr_0, arr_1 and so on from the file; tokens need no array. Throws if an array is
-/// missing, left over or of the wrong shape.
-std::vector<Literal> read_inputs(const Program& program, const std::optional<std::string>& path);
+/// What --inputs gives.
+struct InputFile {
+  std::optional<std::string> path;
+  std::map<std::string, Literal> arrays;
+};
+
+InputFile read_input_file(const std::optional<std::string>& path);
+
+/// Takes arrays by the program's names, or else as arr_0, arr_1 and so on; tokens need no array.
+/// Throws if an array is missing, left over or of the wrong shape.
+std::vector<Literal> match_inputs(const Program& program, const InputFile& file);
 
 /// The same on every call: floats in [0, 1], integers from 0 to 9.
 std::vector<Literal> seeded_inputs(const Program& program);

@@ -3,18 +3,21 @@
 #include "console.h"
 #include "formats/numpy/files.h"
 #include "inputs.h"
+#include "load_program.h"
 #include "support/fail.h"
-#include "tenfold/text.h"
 
 namespace tenfold::cli {
 namespace {
 
 using Results = std::vector<numpy::NamedArray>;
 
-Results name_arrays(const Literal& result) {
+Results name_arrays(const Program& program, const Literal& result) {
   Results arrays;
-  for (const Literal& leaf : result.leaves()) {
-    if (leaf.shape().is_array()) arrays.push_back({numpy::positional_name(arrays.size()), leaf});
+  const std::vector<Literal> leaves = result.leaves();
+  const std::vector<std::string>& names = program.result_names;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (!leaves[i].shape().is_array()) continue;
+    arrays.push_back({names.empty() ? numpy::positional_name(arrays.size()) : names[i], leaves[i]});
   }
   return arrays;
 }
@@ -38,13 +41,14 @@ void save_results(const std::string& path, const Results& results) {
 }  // namespace
 
 void run_command(const Request& request) {
-  const Program program = read_program(request.program);
-  const Literal packed = Literal::from_leaves(Shape::tuple(program.parameter_shapes),
-                                              read_inputs(program, request.inputs));
+  const InputFile file = read_input_file(request.inputs);
+  const Program program = load_program(request, file);
+  const Literal packed =
+      Literal::from_leaves(Shape::tuple(program.parameter_shapes), match_inputs(program, file));
   const std::vector<Literal>& arguments = packed.tuple_elements();
   const Results results =
-      name_arrays(request.interpret ? interpret(program, arguments)
-                                    : compile(program, request.options).run(arguments));
+      name_arrays(program, request.interpret ? interpret(program, arguments)
+                                             : compile(program, request.options).run(arguments));
   if (request.outputs) {
     save_results(*request.outputs, results);
   } else {

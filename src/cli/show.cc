@@ -2,6 +2,7 @@
 #include "console.h"
 #include "driver/stages.h"
 #include "formats/graphviz.h"
+#include "load_program.h"
 #include "tenfold/text.h"
 
 namespace tenfold::cli {
@@ -47,7 +48,7 @@ std::vector<std::string> stage_names() {
 }
 
 void show_command(const Request& request) {
-  const Program program = read_program(request.program);
+  const Program program = load_program(request, read_input_file(request.inputs));
   for (const View& view : kViews) {
     if (view.stage == request.stage) print(view.render(program, request.options));
   }

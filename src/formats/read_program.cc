@@ -2,8 +2,10 @@
 #include "formats/stablehlo/bytecode.h"
 #include "formats/stablehlo/importer.h"
 #include "formats/stablehlo/text.h"
+#include "formats/tensorflow/files/graph_def.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "tenfold/tensorflow.h"
 #include "tenfold/text.h"
 
 namespace tenfold {
@@ -27,12 +29,20 @@ Program parse_stablehlo(std::string_view content, const std::string& file_name) 
 }
 
 Program read_program(const std::string& path) {
+  if (is_folder(path)) return read_saved_model(path);
   const std::string content = read_file(path);
   if (mlir::is_bytecode(content)) return parse_stablehlo(content, path);
   const Location location = Location::in_file(path);
   if (content.starts_with("PK\3\4") || content.starts_with("\x93NUMPY")) {
     fail(Code::InvalidArgument, location,
          "expected a program in HLO or StableHLO, but found NumPy arrays");
+  }
+  if (tensorflow::is_graph_def(content)) {
+    fail(Code::InvalidArgument, location,
+         "this is a TensorFlow GraphDef, which needs a Config of its feeds and fetches (--config)");
+  }
+  if (path.ends_with("saved_model.pb") || path.ends_with("saved_model.pbtxt")) {
+    fail(Code::InvalidArgument, location, "this is one file of a SavedModel: give its folder");
   }
   if (content.find('\0') != std::string::npos) {
     fail(Code::InvalidArgument, location,

@@ -73,6 +73,25 @@ std::string read_file(const std::string& path) {
   return content;
 }
 
+void read_file_part(const std::string& path, int64_t offset, std::span<char> bytes) {
+  const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rbe"));
+  if (!file || fseeko(file.get(), offset, SEEK_SET) != 0) fail_on_file(path, "read");
+  if (bytes.empty() || std::fread(bytes.data(), bytes.size(), 1, file.get()) == 1) return;
+  if (std::ferror(file.get()) != 0) fail_on_file(path, "read");
+  fail(Code::InvalidArgument, Location::in_file(path),
+       "the file is cut short: {} bytes are needed from offset {}", bytes.size(), offset);
+}
+
+bool is_file(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_folder(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   struct stat existing{};
   const bool exists = stat(path_.c_str(), &existing) == 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -7,6 +9,12 @@ namespace tenfold {
 
 /// The whole content of a file or pipe.
 std::string read_file(const std::string& path);
+
+/// Fills `bytes` from `offset` on. Throws if the file ends sooner.
+void read_file_part(const std::string& path, int64_t offset, std::span<char> bytes);
+
+bool is_file(const std::string& path);
+bool is_folder(const std::string& path);
 
 /// A file that appears whole or not at all. The bytes go to a temporary file beside it, which
 /// commit() renames. A symbolic link is followed, and a replaced file's permissions are kept.

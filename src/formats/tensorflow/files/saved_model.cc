@@ -1,0 +1,156 @@
+// A signature of a SavedModel as a program.
+
+#include "formats/scanner.h"
+#include "formats/tensorflow/errors.h"
+#include "formats/tensorflow/files/arguments.h"
+#include "formats/tensorflow/files/debug_info.h"
+#include "formats/tensorflow/files/graph_def.h"
+#include "formats/tensorflow/files/messages.h"
+#include "formats/tensorflow/files/restore.h"
+#include "formats/tensorflow/files/tensors.h"
+#include "support/file.h"
+
+namespace tenfold {
+namespace tensorflow {
+namespace {
+
+using MessageMap = std::map<std::string, Message>;
+
+MessageMap decode_map(const Message& message, uint64_t number) {
+  MessageMap map;
+  for (const Message& entry : message.messages(number)) {
+    map.insert_or_assign(std::string(entry.bytes(kKey)), entry.message(kValue));
+  }
+  return map;
+}
+
+/// The choice named `wanted`. If that is empty: the one named `usual`, or else the only one.
+Message choose(const MessageMap& choices, const std::string& wanted, const std::string& usual,
+               std::string_view kind) {
+  if (wanted.empty() && choices.size() == 1) return choices.begin()->second;
+  const std::string& name = wanted.empty() ? usual : wanted;
+  if (const auto found = choices.find(name); found != choices.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& [other, choice] : choices) names.push_back(other);
+  reject("the SavedModel has no {} {}: it has {}", kind, excerpt(name), quoted_list(names));
+}
+
+/// Such as "gpu,serve".
+template <typename Tags>
+std::string tag_set_name(const Tags& tags) {
+  std::string name;
+  for (const std::string& tag : std::set<std::string>(tags.begin(), tags.end())) {
+    name += (name.empty() ? "" : ",") + tag;
+  }
+  return name;
+}
+
+Message choose_meta_graph(const Message& saved_model, const std::vector<std::string>& tags) {
+  MessageMap graphs;
+  for (const Message& graph : saved_model.messages(SavedModelField::kMetaGraph)) {
+    const Message info = graph.message(MetaGraphField::kInfo);
+    graphs.emplace(tag_set_name(info.strings(MetaInfoField::kTag)), graph);
+  }
+  return choose(graphs, tag_set_name(tags), "serve", "graph with the tags");
+}
+
+Message choose_signature(const Message& meta_graph, const std::string& name) {
+  MessageMap signatures = decode_map(meta_graph, MetaGraphField::kSignature);
+  // These name nodes for a loader to run, and cannot be called.
+  signatures.erase("__saved_model_init_op");
+  signatures.erase("__saved_model_train_op");
+  return choose(signatures, name, "serving_default", "signature");
+}
+
+Endpoint endpoint_of(const std::string& key, const Message& tensor_info) {
+  const std::string_view name = tensor_info.bytes(TensorInfoField::kName);
+  if (name.empty())
+    refuse("the signature's {} is sparse or ragged, but must be dense", excerpt(key));
+  return Endpoint::parse(name);
+}
+
+class SavedModelReader {
+ public:
+  SavedModelReader(const std::string& folder, const TensorFlowOptions& options)
+      : folder_(folder.empty() || folder.ends_with('/') ? folder : folder + '/'),
+        options_(options) {
+    for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+      if (!file_.file && is_file(folder_ + name)) file_ = Location::in_file(folder_ + name);
+    }
+    if (file_.file) return;
+    fail(Code::NotFound, Location::in_file(folder),
+         "cannot read the file saved_model.pb, which a SavedModel's folder must hold");
+  }
+
+  Program read() {
+    GraphDef graph = located(file_, [&] { return read_meta_graph(); });
+    const std::string debug_info = folder_ + "debug/saved_model_debug_info.pb";
+    if (is_file(debug_info)) {
+      located(Location::in_file(debug_info),
+              [&] { apply_debug_info(read_file(debug_info), graph); });
+    }
+    return import_with_options(std::move(graph), std::move(request_), options_).program;
+  }
+
+ private:
+  GraphDef read_meta_graph() {
+    const std::string content = read_file(*file_.file);
+    std::string storage;
+    const Message saved_model(protobuf::as_binary(content, kSavedModelSchema, file_, storage));
+    const Message meta_graph = choose_meta_graph(saved_model, options_.tags);
+    add_signature(choose_signature(meta_graph, options_.signature));
+    GraphDef graph = decode_graph_def(meta_graph.bytes(MetaGraphField::kGraph), file_);
+    const Message saver = meta_graph.message(MetaGraphField::kSaver);
+    add_variables(find_saved_values(graph, std::string(saver.bytes(SaverField::kRestoreOp))));
+    return graph;
+  }
+
+  void add_signature(const Message& signature) {
+    for (const auto& [key, info] : decode_map(signature, SignatureField::kInput)) {
+      const DeclaredInput input{key, decode_type(info.integer(TensorInfoField::kType)),
+                                decode_shape(info.message(TensorInfoField::kShape)), file_};
+      request_.feeds.push_back(
+          settle_feed(endpoint_of(key, info), input, request_.feeds.size(), options_));
+      variable_names_.take(key);
+    }
+    for (const auto& [key, info] : decode_map(signature, SignatureField::kOutput)) {
+      request_.fetches.push_back({endpoint_of(key, info), key});
+      variable_names_.take(key);
+    }
+  }
+
+  void add_variables(const SavedValues& saved_values) {
+    if (saved_values.empty()) return;
+    const auto checkpoint = std::make_shared<const Checkpoint>(folder_ + "variables/variables");
+    for (const auto& [node, saved] : saved_values) {
+      VariableBinding variable{.node = node, .name = variable_names_.take(node)};
+      if (const auto example = options_.examples.find(variable.name);
+          example != options_.examples.end()) {
+        const Shape shape = checkpoint->shape(saved.key, saved.box);
+        const Argument argument =
+            from_example(variable.name, shape.type(), shape.dims(), example->second);
+        variable.shape = argument.shape;
+        variable.value = argument.value;
+      } else {
+        variable.load = [checkpoint, at = saved] { return checkpoint->read(at.key, at.box); };
+      }
+      request_.variables.push_back(std::move(variable));
+    }
+  }
+
+  /// With its final slash.
+  std::string folder_;
+  const TensorFlowOptions& options_;
+  Location file_;
+  ImportRequest request_;
+  UniqueNames variable_names_;
+};
+
+}  // namespace
+}  // namespace tensorflow
+
+Program read_saved_model(const std::string& folder, const TensorFlowOptions& options) {
+  return tensorflow::SavedModelReader(folder, options).read();
+}
+
+}  // namespace tenfold

@@ -1,0 +1,244 @@
+"""Files that TensorFlow writes, read by the command that TENFOLD_CLI names."""
+
+import inspect
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from google.protobuf import text_format
+from tensorflow.compiler.tf2xla import tf2xla_pb2
+from tensorflow.core.protobuf import saved_model_pb2
+
+from harness import ALL_TYPES, assert_close, random
+
+v1 = tf.compat.v1
+CLI = os.path.abspath(os.environ.get("TENFOLD_CLI", "build/release/bin/tenfold"))
+
+
+@pytest.fixture(autouse=True)
+def in_fresh_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def tenfold(command_line, statuses=(0,)):
+    done = subprocess.run(
+        [CLI, *command_line.split()], capture_output=True, text=True, timeout=120, check=False
+    )
+    assert done.returncode in statuses, done.stderr
+    return done.stdout + done.stderr
+
+
+def error_of(command_line):
+    return tenfold(command_line, statuses=[1])
+
+
+def run(program, *positional, **named):
+    np.savez("in.npz", *positional, **named)
+    tenfold(f"run {program} --inputs in.npz --outputs out.npz")
+    return dict(np.load("out.npz"))
+
+
+def save(function, *specs, variables=(), **options):
+    module = tf.Module()
+    module.kept = list(variables)
+    signature = tf.function(function, autograph=False).get_concrete_function(*specs)
+    tf.saved_model.save(module, "model", signature, tf.saved_model.SaveOptions(**options))
+    return signature
+
+
+def save_affine(**options):
+    weights, bias = tf.Variable(random([3, 40])), tf.Variable(random([40]))
+    spec = tf.TensorSpec([None, 3])
+    return save(lambda x: {"y": x @ weights + bias}, spec, variables=[weights, bias], **options)
+
+
+@pytest.mark.parametrize("encode", [lambda m: m.SerializeToString(), lambda m: str(m).encode()])
+def test_graph_def_with_config(encode):
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder(tf.float32, [2, 3], name="x")
+        scale = v1.get_variable("scale", [3], use_resource=True)
+        with tf.control_dependencies([scale.assign_add([1.0, 2.0, 3.0])]):
+            tf.multiply(x, scale, name="y")
+    config = text_format.Parse(
+        """feed { id { node_name: "x" } shape { dim { size: 2 } dim { size: 3 } } }
+           fetch { id { node_name: "y" } }
+           variable { node_name: "scale" shape { dim { size: 3 } } type: DT_FLOAT }""",
+        tf2xla_pb2.Config(),
+    )
+    Path("graph").write_bytes(encode(graph.as_graph_def(add_shapes=True)))
+    Path("config").write_bytes(encode(config))
+    x, scale = random([2, 3]).numpy(), np.float32([1, 0, -1])
+    expected = {"arr_0": x * 2, "arr_1": np.float32([2, 2, 2])}
+    assert_close(run("graph --config config", x, scale), expected)
+    assert_close(run("graph --config config", x=x, scale=scale), expected)
+    assert "needs a Config" in error_of("show graph")
+    assert "only a SavedModel" in error_of("show graph --config config --signature s")
+
+
+def test_keras_export():
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential(
+        [
+            keras.Input([5], name="features"),
+            keras.layers.Dense(8, activation="relu"),
+            keras.layers.BatchNormalization(),
+            keras.layers.Dense(3, activation="softmax"),
+        ]
+    )
+    model.export("model", verbose=False)
+    x = random([4, 5])
+    assert_close(run("model", features=x), {"output_0": model(x)}, ulps=8)
+    assert_close(run("model --signature serve", x), {"output_0": model(x)}, ulps=8)
+
+
+def test_sizes_and_flags():
+    save_affine()
+    assert "f32[7,40]" in tenfold("show --batch-size 7 model")
+    assert "f32[6,40]" in tenfold("show --shape x=6,3 model/")
+    np.savez("in.npz", x=np.zeros([5, 3], "f4"))
+    assert "f32[5,40]" in tenfold("show model --inputs in.npz")
+    assert "run_seconds" in tenfold("bench model --batch-size 2 --seconds 0 --json")
+    assert "highest" not in tenfold("show model --batch-size 2")
+    assert "{highest,highest}" in tenfold("show model --batch-size 2 --no-tf32")
+
+    assert "'x' has [?,3]" in error_of("show model")
+    assert "it has 'serving_default'" in error_of("show model --signature other")
+    assert "it has 'serve'" in error_of("show model --tags gpu,serve")
+    assert "give its folder" in error_of("show model/saved_model.pb")
+    assert "--config is for a GraphDef" in error_of("show model --config in.npz")
+    assert "--shape takes" in tenfold("show model --shape x=1,a", statuses=[2])
+    np.savez("in.npz", x=np.zeros([5, 3]))
+    assert "given as f64[5,3], but needs f32[?,3]" in error_of("run model --inputs in.npz")
+    np.savez("in.npz", x=np.zeros([5, 3], "f4"), z=0)
+    assert "no use for 'z'" in error_of("run model --inputs in.npz")
+
+
+def test_a_fed_value_decides_a_shape():
+    specs = tf.TensorSpec([None]), tf.TensorSpec([2], tf.int32)
+    save(lambda x, shape: {"y": tf.reshape(x, shape)}, *specs)
+    x = random([6])
+    for shape in np.int32([[2, 3], [-1, 1]]):
+        assert_close(run("model", x=x, shape=shape), {"y": tf.reshape(x, shape)})
+
+
+def test_a_training_step_can_be_iterated():
+    weight = tf.Variable([1.0, 2.0], name="weight")
+    rate = tf.Variable(0.25, name="rate")
+
+    def step(target):
+        error = weight - target
+        weight.assign_sub(rate * error)
+        return {"error": error}
+
+    save(step, tf.TensorSpec([2]), variables=[weight, rate])
+    target, results = np.float32([5, -2]), {}
+    for _ in range(3):
+        results = run("model", target=target, **results)
+        assert_close(results, {**step(target), "weight": weight.numpy()})
+    assert_close(run("model", target=target, rate=np.float32(1))["weight"], target)
+
+
+def test_variables_of_every_type():
+    types = [dtype for dtype in ALL_TYPES if dtype != tf.bfloat16]
+    variables = {dtype.name: tf.Variable(random([3], dtype)) for dtype in types}
+    variables["empty"] = tf.Variable(tf.zeros([0, 2]))
+    unread = tf.Variable("text")
+    save(
+        lambda: tf.nest.map_structure(tf.identity, variables),
+        variables=[*variables.values(), unread],
+    )
+    assert_close(run("model"), {name: value.numpy() for name, value in variables.items()})
+
+
+def test_shards_that_split_a_variable():
+    policy = tf.train.experimental.MaxShardSizePolicy(max_shard_size=200)
+    affine = save_affine(experimental_sharding_callback=policy)
+    assert len(list(Path("model/variables").glob("*.data-*"))) > 2
+    x = random([2, 3])
+    assert_close(run("model", x=x), affine(x), ulps=4)
+
+
+@pytest.mark.parametrize(("use_resource", "as_text"), [(False, False), (True, True)])
+def test_version_1_with_partitioned_variables(use_resource, as_text):
+    with tf.Graph().as_default(), v1.Session() as session:
+        v1.set_random_seed(0)
+        x = v1.placeholder(tf.float32, [None, 200])
+        rows, columns = (
+            v1.get_variable(
+                f"part{axis}",
+                shape,
+                partitioner=v1.fixed_size_partitioner(3, axis),
+                use_resource=use_resource,
+            )
+            for axis, shape in enumerate([[200, 2], [2, 9000]])
+        )
+        y = x @ tf.convert_to_tensor(rows) @ tf.convert_to_tensor(columns)
+        y += v1.get_variable("bias", [9000], use_resource=use_resource)
+        session.run(v1.global_variables_initializer())
+        builder = v1.saved_model.Builder("model")
+        for_signature = v1.saved_model.predict_signature_def
+        builder.add_meta_graph_and_variables(
+            session, ["serve"], {"predict": for_signature({"x": x}, {"y": y})}
+        )
+        builder.add_meta_graph(["serve", "gpu"], {"echo": for_signature({"x": x}, {"same": x})})
+        builder.save(as_text)
+        value = np.eye(200, dtype="f4")[::33]
+        expected = session.run(y, {x: value})
+    assert_close(run("model", x=value), {"y": expected}, ulps=4)
+    assert_close(run("model --tags gpu,serve", x=value), {"same": value})
+
+
+def test_unsupported_ops_have_their_python_line():
+    line = inspect.currentframe().f_lineno + 3
+
+    def function(x):
+        return {"y": tf.strings.length(tf.as_string(x))}
+
+    save(function, tf.TensorSpec([2]), save_debug_info=True)
+    message = error_of("show model")
+    assert "unsupported operations" in message
+    assert f"test_files.py:{line}" in message
+
+
+def test_string_inputs_are_unsupported():
+    save(lambda x: {"y": tf.strings.length(x)}, tf.TensorSpec([None], tf.string))
+    assert "unsupported operations" in error_of("show model")
+
+
+def test_saved_model_as_text():
+    affine = save_affine()
+    binary = Path("model/saved_model.pb")
+    message = saved_model_pb2.SavedModel.FromString(binary.read_bytes())
+    Path("model/saved_model.pbtxt").write_text(str(message))
+    binary.unlink()
+    x = random([2, 3])
+    assert_close(run("model", x=x), affine(x), ulps=4)
+
+
+def test_damaged_files():
+    save_affine()
+    show = "show model --batch-size 1"
+    data, index = (next(Path("model/variables").glob(f"*.{end}")) for end in ["data-*", "index"])
+    for path in [data, index]:
+        whole = path.read_bytes()
+        path.write_bytes(whole[:20] + bytes([whole[20] ^ 1]) + whole[21:])
+        assert "wrong checksum" in error_of(show)
+        path.write_bytes(whole[:100])
+        assert "cut short" in error_of(show)
+        path.write_bytes(whole)
+
+    rng = np.random.default_rng(0)
+    for path in [index, Path("model/saved_model.pb")]:
+        whole = path.read_bytes()
+        for position in rng.integers(len(whole), size=60):
+            path.write_bytes(whole[:position] + rng.bytes(1) + whole[position + 1 :])
+            assert "internal" not in tenfold(show, statuses=[0, 1])
+        path.write_bytes(whole)
+
+    shutil.rmtree("model/variables")
+    assert "variables.index: error: cannot read" in error_of(show)
