@@ -4,6 +4,7 @@
 
 #include "formats/tensorflow/errors.h"
 #include "formats/tensorflow/import/importer.h"
+#include "formats/tensorflow/import/optionals.h"
 #include "ir/builder/trace.h"
 #include "ir/elements.h"
 
@@ -39,6 +40,26 @@ std::set<int> return_written_variables(Variables& variables, const Variables::St
   return written;
 }
 
+/// The layout of one result. Optionals that have none in common become a choice.
+Layout join_results(const Importer& importer, std::vector<OpenBranch>& branches, size_t index) {
+  const auto join_all = [&] {
+    Layout layout;
+    for (const OpenBranch& branch : branches)
+      layout = join(importer, layout, branch.results[index].layout);
+    return layout;
+  };
+  try {
+    return join_all();
+  } catch (const Error&) {
+    for (size_t i = 0; i < branches.size(); ++i) {
+      Tensor& result = branches[i].results[index];
+      if (result.kind() != Layout::Kind::Group && result.kind() != Layout::Kind::Absent) throw;
+      result = as_choice(result, i, branches.size());
+    }
+  }
+  return join_all();
+}
+
 }  // namespace
 
 Expr truth_of(Importer& importer, const Tensor& condition) {
@@ -49,8 +70,14 @@ Expr truth_of(Importer& importer, const Tensor& condition) {
 
 Tensors add_branches(Importer& importer, const Expr& selector,
                      const std::vector<const FunctionDef*>& functions, const Tensors& arguments) {
+  const auto call_branch = [&](size_t index) {
+    Tensors own;
+    for (const Tensor& argument : arguments)
+      own.push_back(within_branch(importer, argument, index, functions.size()));
+    return importer.call(*functions[index], own);
+  };
   if (const std::optional<Literal> known = importer.known_values().glance(selector))
-    return importer.call(*functions[taken_branch(*known, functions.size())], arguments);
+    return call_branch(taken_branch(*known, functions.size()));
 
   const Site site(Op::Conditional, {selector});
   Variables& variables = importer.variables();
@@ -59,7 +86,7 @@ Tensors add_branches(Importer& importer, const Expr& selector,
   for (size_t i = 0; i < functions.size(); ++i) {
     OpenBranch& branch = branches[i];
     branch.region = site.trace_region([&](Scope&) {
-      branch.results = importer.call(*functions[i], arguments);
+      branch.results = call_branch(i);
       return site.wrap_tuple({});
     });
     require(branch.results.size() == branches[0].results.size(),
@@ -71,9 +98,9 @@ Tensors add_branches(Importer& importer, const Expr& selector,
   if (importer.has_refusals()) return {Tensor({Layout::Kind::Refused})};
 
   const std::set<int> written = return_written_variables(variables, before, branches);
-  Layout layout;
-  for (const OpenBranch& branch : branches)
-    layout = join(importer, layout, Tensor::group(branch.results).layout);
+  Layout layout{Layout::Kind::Group};
+  for (size_t i = 0; i < branches[0].results.size(); ++i)
+    layout.parts.push_back(join_results(importer, branches, i));
   std::vector<TracedRegion> regions;
   for (const OpenBranch& branch : branches) {
     regions.push_back(site.resume_region(branch.region.scope, [&](Scope&) {

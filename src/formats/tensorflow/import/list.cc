@@ -126,6 +126,21 @@ void List::push(const Tensor& item) {
   store(end, op_->importer().pinned(item));
 }
 
+void List::resize(const Expr& length) {
+  require_index(length);
+  const std::optional<Literal> known = op_->importer().known_values().insist(length);
+  if (known) reserve(element_as_integer(*known, 0), {});
+  op_->check(
+      (length >= 0) & (length <= layout_.capacity),
+      text("the length is negative, or more than the list's room for {} items", layout_.capacity));
+  const Expr kept = minimum(length, this->length());
+  for (Expr& buffer : items_) {
+    const Expr row = op_->builder().iota(buffer.shape().with_type(ElementType::S32));
+    buffer = select(row < kept, buffer, 0);
+  }
+  set_length(known ? op_->builder().constant(*known) : length);
+}
+
 Tensor List::pop(const PartialDims& hint) {
   const Expr last = length() - 1;
   Tensor item = get(last, hint);

@@ -28,6 +28,8 @@ class List {
   /// With `may_grow`, an index beyond the end lengthens the list.
   void set(const Expr& index, const Tensor& item, bool may_grow = false);
   void push(const Tensor& item);
+  /// Cuts the list short, or adds unwritten items.
+  void resize(const Expr& length);
   Tensor pop(const PartialDims& hint = {});
 
   /// The items, which must be arrays, along a new first axis.

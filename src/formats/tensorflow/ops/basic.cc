@@ -1,6 +1,7 @@
 // Constants, and the ops that only pass tensors on.
 
 #include "formats/tensorflow/import/importer.h"
+#include "formats/tensorflow/import/optionals.h"
 #include "formats/tensorflow/ops/arrays.h"
 #include "ir/elements.h"
 
@@ -69,32 +70,23 @@ Results assertion(const Operation& op) {
   return {};
 }
 
-// An optional's flag is false in the zeros that stand in for one that is absent.
 Results optional_from_value(const Operation& op) {
-  Tensors parts = {op.builder().constant(true)};
-  for (const Tensor& value : op.tensors()) parts.push_back(op.importer().pinned(value));
-  return Tensor::group(parts);
+  return make_optional(op.importer(), op.tensors());
 }
 
 Results absent(const Operation& /*op*/) {
   return Tensor();
 }
 
-Tensors parts_of_optional(const Operation& op) {
-  const Tensor& optional = op.tensor(0);
-  if (optional.kind() == Kind::Absent) return {op.builder().constant(false)};
-  if (optional.kind() != Kind::Group) refuse("works on {}", optional.layout.to_string());
-  return optional.parts();
-}
-
 Results optional_has_value(const Operation& op) {
-  return parts_of_optional(op)[0];
+  return has_value(op.importer(), op.tensor(0));
 }
 
 Results optional_get_value(const Operation& op) {
-  Tensors parts = parts_of_optional(op);
-  op.check(op.importer().array(parts[0]), "the optional has no value");
-  parts.erase(parts.begin());
+  if (is_choice(op.tensor(0))) refuse("the shape of the optional's value depends on data");
+  op.check(has_value(op.importer(), op.tensor(0)), "the optional has no value");
+  Tensors parts = op.tensor(0).parts();
+  if (!parts.empty()) parts.erase(parts.begin());
   // Where there never is one, the code that follows is not reached, but must still be built.
   const std::vector<DataType>& types = op.attr["output_types"].types;
   const std::vector<PartialDims>& shapes = op.attr["output_shapes"].shapes;

@@ -44,7 +44,8 @@ void scatter_rows(const Operation& op, List& list, const Expr& indices, const Ex
                   int64_t length, bool adds) {
   require(rows.shape().rank() > 0, "the rows are {}, but must not be a scalar",
           rows.shape().to_string());
-  resize(op, list, std::max(length, list.static_length()));
+  if (length > list.static_length())
+    list.resize(integer_array(op, ElementType::S32, {length}, Dims()));
   const Expr before = list.rows(Dims(rows.dims().begin() + 1, rows.dims().end()));
   const auto combine = [&](const Expr& old, const Expr& row) { return adds ? old + row : row; };
   list.set_rows(names_all(op, indices, before.dims()[0])
@@ -74,19 +75,6 @@ Expr split_rows(const Expr& joined_items, const Dims& lengths) {
   if (std::ranges::count(lengths, dims[0]) != std::ssize(lengths))
     refuse("the items of a list differ in shape");
   return reshape(joined_items, joined({std::ssize(lengths)}, dims));
-}
-
-void resize(const Operation& op, List& list, int64_t length) {
-  const Layout& layout = list.layout();
-  List resized(op, layout.item_type, layout.item_dims, length);
-  if (layout.parts[0].kind != Layout::Kind::Absent) {
-    const Expr rows = list.rows();
-    const Dims nothing(rows.dims().size(), 0);
-    Dims excess = nothing;
-    excess[0] = length - rows.dims()[0];
-    resized.set_rows(pad(rows, 0, nothing, excess));
-  }
-  list = std::move(resized);
 }
 
 }  // namespace tenfold::tensorflow

@@ -22,7 +22,4 @@ Exprs concatenate_rows(const Operation& op, const List& list, const PartialDims&
 /// The inverse, along a new first axis. Refuses the op unless the lengths are all equal.
 Expr split_rows(const Expr& joined_items, const Dims& lengths);
 
-/// Cuts the list short, or adds unwritten items.
-void resize(const Operation& op, List& list, int64_t length);
-
 }  // namespace tenfold::tensorflow

@@ -87,7 +87,7 @@ Results split_items(const Operation& op) {
 
 Results resize_list(const Operation& op) {
   List list(op, op.tensor(0));
-  resize(op, list, op.integer(1));
+  list.resize(op.input(1));
   return list.tensor();
 }
 
