@@ -57,7 +57,14 @@ def save_affine(**options):
     return save(lambda x: {"y": x @ weights + bias}, spec, variables=[weights, bias], **options)
 
 
-@pytest.mark.parametrize("encode", [lambda m: m.SerializeToString(), lambda m: str(m).encode()])
+def rewrite_as_text():
+    binary = Path("model/saved_model.pb")
+    message = saved_model_pb2.SavedModel.FromString(binary.read_bytes())
+    Path("model/saved_model.pbtxt").write_text(text_format.MessageToString(message))
+    binary.unlink()
+
+
+@pytest.mark.parametrize("encode", [lambda m: m.SerializeToString(), text_format.MessageToBytes])
 def test_graph_def_with_config(encode):
     with tf.Graph().as_default() as graph:
         x = v1.placeholder(tf.float32, [2, 3], name="x")
@@ -186,9 +193,11 @@ def test_version_1_with_partitioned_variables(use_resource, as_text):
             session, ["serve"], {"predict": for_signature({"x": x}, {"y": y})}
         )
         builder.add_meta_graph(["serve", "gpu"], {"echo": for_signature({"x": x}, {"same": x})})
-        builder.save(as_text)
+        builder.save()
         value = np.eye(200, dtype="f4")[::33]
         expected = session.run(y, {x: value})
+    if as_text:
+        rewrite_as_text()
     assert_close(run("model", x=value), {"y": expected}, ulps=4)
     assert_close(run("model --tags gpu,serve", x=value), {"same": value})
 
@@ -212,10 +221,7 @@ def test_string_inputs_are_unsupported():
 
 def test_saved_model_as_text():
     affine = save_affine()
-    binary = Path("model/saved_model.pb")
-    message = saved_model_pb2.SavedModel.FromString(binary.read_bytes())
-    Path("model/saved_model.pbtxt").write_text(str(message))
-    binary.unlink()
+    rewrite_as_text()
     x = random([2, 3])
     assert_close(run("model", x=x), affine(x), ulps=4)
 
