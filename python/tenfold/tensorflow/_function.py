@@ -97,7 +97,7 @@ class Function:
         key = (concrete, self._is_soft())
         if key not in self._graphs:
             self._graphs[key] = CompiledGraph(*key)
-        return self._graphs[key], _private.flat_arguments(concrete, args, kwargs)
+        return self._graphs[key], _private.flat_arguments(self._traced, concrete, args, kwargs)
 
     def _find_quickly(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:
         tensors: list[Tensor] = []

@@ -48,12 +48,18 @@ def execute(op: str, inputs: Sequence[Tensor], attrs: tuple[Any, ...], outputs: 
 def is_tracing_for_export() -> bool:
     """Whether the current graph is for a SavedModel or for XLA, where Python cannot be called."""
     graph = tf.compat.v1.get_default_graph()
-    return bool(save_context.in_save_context() or control_flow_util.GraphOrParentsInXlaContext(graph))
+    return bool(
+        save_context.in_save_context() or control_flow_util.GraphOrParentsInXlaContext(graph)
+    )
 
 
-def flat_arguments(concrete: Concrete, args: Any, kwargs: Any) -> list[Tensor]:
+def flat_arguments(traced: Any, concrete: Concrete, args: Any, kwargs: Any) -> list[Tensor]:
     signature = concrete.function_type
-    bound = function_type_utils.canonicalize_function_inputs(args, kwargs, signature)
+    # A trace's signature has lost the defaults.
+    given = function_type_utils.bind_function_inputs(
+        args, kwargs, traced.function_type, traced._default_values
+    )
+    bound = function_type_utils.canonicalize_function_inputs(given.args, given.kwargs, signature)
     return list(signature.unpack_inputs(bound))
 
 
