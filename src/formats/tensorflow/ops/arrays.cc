@@ -61,8 +61,9 @@ Expr widened(const Expr& x) {
 
 Expr reduce_with(const Operation& op, Op combiner, const Expr& x, Dims axes) {
   // TensorFlow's sums start from +0.
-  const std::optional<Literal> identity =
-      combiner == Op::Add ? Literal(Shape::scalar(x.type())) : identity_of(combiner, x.type());
+  std::optional<Literal> identity = identity_of(combiner, x.type());
+  if (combiner == Op::Add) identity = Literal(Shape::scalar(x.type()));
+  if (combiner == Op::Multiply) identity = Literal::full(Shape::scalar(x.type()), 1);
   if (!identity) reject("cannot reduce {}", x.shape().to_string());
   const Expr initial = op.builder().constant(*identity);
   const Site site(Op::Reduce, {x});

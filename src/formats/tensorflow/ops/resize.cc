@@ -131,14 +131,26 @@ Expr weighted_sum(const Operation& op, const Expr& images, int64_t axis, const T
   return total;
 }
 
+// The weighted sum of two taps.
+Expr interpolate(const Operation& op, const Expr& images, int64_t axis, const Taps& taps) {
+  if (std::ssize(taps) == images.dims()[axis]) return images;
+  const Table upper(taps, 1, 1);
+  const Expr low = take(op, images, axis, Table(taps, 0, 1).positions);
+  return blend(low, take(op, images, axis, upper.positions), spread_weights(op, upper, low, axis));
+}
+
+Expr pick_single(const Operation& op, const Expr& images, int64_t axis, const Taps& taps) {
+  return take(op, images, axis, Table(taps, 0, 1).positions);
+}
+
+using Sampler = Expr (*)(const Operation& op, const Expr& images, int64_t axis, const Taps& taps);
+
 // Columns cost more to gather than rows, so that is done where the images are shorter.
-Expr resample(const Operation& op, const Expr& images, const Plan& plan) {
+Expr resample(const Operation& op, const Expr& images, const Plan& plan, Sampler sample) {
   if (std::ssize(plan.rows) <= images.dims()[kHeightAxis]) {
-    const Expr shorter = weighted_sum(op, images, kHeightAxis, plan.rows);
-    return weighted_sum(op, shorter, kWidthAxis, plan.columns);
+    return sample(op, sample(op, images, kHeightAxis, plan.rows), kWidthAxis, plan.columns);
   }
-  const Expr wider = weighted_sum(op, images, kWidthAxis, plan.columns);
-  return weighted_sum(op, wider, kHeightAxis, plan.rows);
+  return sample(op, sample(op, images, kWidthAxis, plan.columns), kHeightAxis, plan.rows);
 }
 
 template <Planner kPlan>
@@ -149,31 +161,13 @@ Plan forward_plan(const Operation& op) {
   return kPlan(op, source, image_size(op, 1));
 }
 
-template <Planner kPlan>
+template <Planner kPlan, Sampler kSample = weighted_sum>
 Results lower_resize(const Operation& op) {
-  return resample(op, convert(op.input(0), F32), forward_plan<kPlan>(op));
+  return resample(op, convert(op.input(0), F32), forward_plan<kPlan>(op), kSample);
 }
 
 Results lower_nearest(const Operation& op) {
-  const Plan plan = forward_plan<plan_by<nearest_taps>>(op);
-  const Expr rows = take(op, op.input(0), kHeightAxis, Table(plan.rows, 0, 1).positions);
-  return take(op, rows, kWidthAxis, Table(plan.columns, 0, 1).positions);
-}
-
-Results lower_bilinear(const Operation& op) {
-  const Plan plan = forward_plan<plan_by<linear_taps>>(op);
-  const Expr images = op.input(0);
-  if (std::ssize(plan.rows) == images.dims()[kHeightAxis] &&
-      std::ssize(plan.columns) == images.dims()[kWidthAxis]) {
-    return convert(images, F32);
-  }
-  const auto interpolate = [&](const Expr& x, int64_t axis, const Taps& taps) {
-    const Table upper(taps, 1, 1);
-    const Expr low = take(op, x, axis, Table(taps, 0, 1).positions);
-    return blend(low, take(op, x, axis, upper.positions), spread_weights(op, upper, low, axis));
-  };
-  const Expr wider = interpolate(convert(images, F32), kWidthAxis, plan.columns);
-  return interpolate(wider, kHeightAxis, plan.rows);
+  return resample(op, op.input(0), forward_plan<plan_by<nearest_taps>>(op), pick_single);
 }
 
 // Input 0 is the gradient for the result of resizing images of the shape `source`.
@@ -192,7 +186,7 @@ Expr resize_gradient(const Operation& op, const Shape& source) {
   const Plan backward = {transposed(forward.rows, source.dim(kHeightAxis)),
                          transposed(forward.columns, source.dim(kWidthAxis))};
   const ElementType type = is_integer(source.type()) ? S64 : accumulator_type(source.type());
-  return convert(resample(op, convert(gradient, type), backward), source.type());
+  return convert(resample(op, convert(gradient, type), backward, weighted_sum), source.type());
 }
 
 template <Planner kPlan>
@@ -210,7 +204,7 @@ constexpr OpRow kOps[] = {
     {"ResizeArea", lower_resize<plan_by<area_taps>>},
     {"ResizeBicubic", lower_resize<plan_by<cubic_taps>>},
     {"ResizeBicubicGrad", lower_gradient<plan_by<cubic_taps>>},
-    {"ResizeBilinear", lower_bilinear},
+    {"ResizeBilinear", lower_resize<plan_by<linear_taps>, interpolate>},
     {"ResizeBilinearGrad", lower_gradient<plan_by<linear_taps>>},
     {"ResizeNearestNeighbor", lower_nearest},
     {"ResizeNearestNeighborGrad", lower_nearest_gradient},
