@@ -252,3 +252,25 @@ def test_segment_ids_that_decide_a_size_must_be_constants():
         tenfold.tensorflow.function(tf.math.segment_sum, soft_placement=False)(
             random([2]), tf.constant([0, 1])
         )
+
+
+def test_gradients():
+    def gradient(x, i):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            parts = [
+                tf.gather(x, i),
+                tf.gather(x, i, axis=1),
+                tf.gather(x, i, axis=1, batch_dims=1),
+                tf.gather_nd(x, i),
+                tf.tensor_scatter_nd_update(x, [[1]], x[2:]),
+                tf.math.unsorted_segment_max(x, i[:, 0], 4),
+                tf.tile(tf.concat([x, x[:, 1:]], 1), [2, 3]),
+                tf.pad(tf.slice(x, [1, 1], [2, -1]), [[1, 1], [2, 0]], "REFLECT"),
+                tf.repeat(tf.roll(x, 1, 1), 2, axis=0),
+                tf.linalg.set_diag(x, tf.linalg.diag_part(x, k=1)),
+            ]
+            loss = tf.add_n([tf.reduce_sum(part * part) for part in parts])
+        return tf.convert_to_tensor(tape.gradient(loss, x))
+
+    compare(gradient, tf.reshape(tf.range(12.0), [3, 4]), random([3, 2], tf.int32, 0, 3))

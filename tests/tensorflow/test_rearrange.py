@@ -138,6 +138,7 @@ def test_main_diagonals():
     compare_types(diagonals, lambda t: [random([2, 3, 4], t)])
     compare(lambda x: [raw.Diag(diagonal=x[0, 0]), raw.DiagPart(input=x)], random([2, 3, 2, 3]))
     compare(diagonals, random([2, 0, 4]))
+    compare(lambda x: tf.linalg.diag(x, k=1, padding_value=3), random([2, 0]))
 
 
 @pytest.mark.parametrize("shape", [[2, 3, 5], [4, 3]])

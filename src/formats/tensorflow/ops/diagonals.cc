@@ -127,6 +127,7 @@ Results lower_matrix_diag(const Operation& op) {
   const Dims batch = dims_before(diagonals.dims(), diagonals.shape().rank() - stored_rank);
   const Dims dims = joined(batch, matrix_size(op, band, diagonals.dims().back()));
   const Expr background = op.builder().full({diagonals.type(), dims}, padding_input(op, 4));
+  if (diagonals.shape().element_count() == 0) return background;
   return BandLayout(op, band, dims).insert(background, diagonals);
 }
 

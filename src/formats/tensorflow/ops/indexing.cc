@@ -139,7 +139,7 @@ Expr scatter_rows(const Expr& x, const Expr& rows, const Expr& updates, Combine 
 }
 
 Results variable_outputs(const Operation& op) {
-  return op.node().op.starts_with("Resource") ? Results() : Results(op.tensor(0));
+  return op.tensor(0).layout.is_reference ? Results(op.tensor(0)) : Results();
 }
 
 }  // namespace tenfold::tensorflow

@@ -1,7 +1,7 @@
 // Resource variables, and the reference variables of version 1.
 
 #include "formats/tensorflow/import/importer.h"
-#include "formats/tensorflow/ops/arrays.h"
+#include "formats/tensorflow/ops/indexing.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -28,11 +28,6 @@ Results read(const Operation& op) {
   return value;
 }
 
-/// Version 1's updates return their variable.
-Results updated(const Operation& op) {
-  return op.tensor(0).layout.is_reference ? Results(op.tensor(0)) : Results();
-}
-
 Results assign(const Operation& op) {
   if (op.tensor(1).kind() != Tensor::Kind::Host) {
     const Shape now = shape_of_variable(op);
@@ -40,7 +35,7 @@ Results assign(const Operation& op) {
     if (given != now) refuse("assigns {} to a variable of {}", given.to_string(), now.to_string());
   }
   op.importer().assign(op.tensor(0), op.tensor(1));
-  return updated(op);
+  return variable_outputs(op);
 }
 
 template <Expr (*combine)(const Input&, const Input&)>
@@ -50,7 +45,7 @@ Results accumulate(const Operation& op) {
   require(change.shape() == now.shape(), "the update is {}, but the variable is {}",
           change.shape().to_string(), now.shape().to_string());
   op.write_variable(0, combine(now, change));
-  return updated(op);
+  return variable_outputs(op);
 }
 
 Results shape(const Operation& op) {
