@@ -4,6 +4,7 @@
 
 #include "formats/tensorflow/files/graph_def.h"
 #include "formats/tensorflow/import.h"
+#include "formats/tensorflow/ops/table.h"
 #include "python/dlpack.h"
 #include "python/programs.h"
 
@@ -66,6 +67,10 @@ Object from_host_call(const HostCall& call) {
 }
 
 }  // namespace
+
+extern "C" PyObject* tenfold_lowers_tensorflow_op(PyObject* name) {
+  return entry([&] { return Object::of(find_op(Object::borrow(name).text()) != nullptr); });
+}
 
 /// Takes a serialised GraphDef. Returns the fields of Imported, in order.
 extern "C" PyObject* tenfold_import_tensorflow(PyObject* graph_def, PyObject* fields) {

@@ -45,7 +45,7 @@ def assert_close(actual, expected, ulps=0):
             np.testing.assert_array_equal(ours.numpy(), theirs.numpy())
             continue
         wide = np.complex128 if theirs.dtype.is_complex else np.float64
-        a, b = np.asarray(ours).astype(wide), np.asarray(theirs).astype(wide)
+        a, b = (np.asarray(x.numpy()).astype(wide) for x in (ours, theirs))
         largest = np.abs(b[np.isfinite(b)]).max(initial=0)
         message = f"for {theirs.dtype.name}"
         np.testing.assert_allclose(a, b, rtol=0, atol=ulps * epsilon * largest, err_msg=message)

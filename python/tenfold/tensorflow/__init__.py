@@ -1,5 +1,6 @@
 """Compiles TensorFlow functions with Tenfold."""
 
 from tenfold.tensorflow._function import function
+from tenfold.tensorflow._keras import accelerate
 
-__all__ = ["function"]
+__all__ = ["accelerate", "function"]

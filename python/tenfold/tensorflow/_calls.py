@@ -1,5 +1,6 @@
 """Calls a compiled graph eagerly or from a plain graph, and gives the call a gradient."""
 
+import re
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -101,18 +102,19 @@ def _backward(graph: CompiledGraph) -> Callable[..., Any]:
     return backward
 
 
-# Stateful ops that only read, check, change variables, or call functions.
-_REPEATABLE = ("Assert", "Assign", "Case", "If", "LookupTableFind", "Placeholder", "ReadVariableOp")
-_REPEATABLE_TOO = ("Resource", "StatefulPartitionedCall", "Var", "While", "Rng", "Stateful")
+# The stateful ops that only call, check, look up, or work on variables.
+_REPEATABLE = re.compile(
+    r"Assert|Case|If|While|LookupTableFind.*|(Resource|Rng|Stateful).*|.*Var.*"
+)
 
 
 def _check_repeatable(graph: CompiledGraph) -> None:
-    for _, nodes in _graph.bodies(graph.graph_def):
-        for node in nodes:
-            op_def = _private.op_def(node.op)
-            if op_def and op_def.is_stateful and not node.op.startswith(_REPEATABLE + _REPEATABLE_TOO):
-                message = (
-                    f"the gradient of {graph.concrete.graph.name} would repeat the effect of node "
-                    f"'{node.name}' ({node.op}); move the GradientTape into the function"
-                )
-                raise tf.errors.InvalidArgumentError(None, None, message)
+    nodes = (node for _, body in _graph.bodies(graph.graph_def) for node in body)
+    for node in nodes:
+        op_def = _private.op_def(node.op)
+        if op_def and op_def.is_stateful and not _REPEATABLE.fullmatch(node.op):
+            message = (
+                f"the gradient of {graph.concrete.graph.name} would repeat the effect of node "
+                f"'{node.name}' ({node.op}); move the GradientTape into the function"
+            )
+            raise tf.errors.InvalidArgumentError(None, None, message)

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tenfold import _native
 from tenfold.tensorflow import _graph, _host, _private
+from tenfold.tensorflow._prelude import Prelude
 from tenfold.tensorflow._private import Concrete, Tensor
 
 # The types that a program can take as arrays.
@@ -82,15 +83,15 @@ class CompiledGraph:
         self.variables = {i: dtype for i, dtype in enumerate(types) if dtype in ARRAY_TYPES}
         self._type_numbers = [dtype.as_datatype_enum for dtype in self.variables.values()]
         self._feeds = [i for i in range(len(types)) if i not in self.variables]
-        self._feed_names = [graph.inputs[i].name for i in self._feeds]
-        self._handle_feeds = [
-            position
-            for position, i in enumerate(self._feeds)
-            if graph.inputs[i].dtype not in ARRAY_TYPES
-        ]
+        self.graph_def = _graph.to_graph_def(graph, soft_placement)
+        fed = [graph.inputs[i] for i in self._feeds]
+        kept = {i: x for i, x in enumerate(fed) if soft_placement and x.dtype not in ARRAY_TYPES}
+        self._prelude = Prelude(graph, self.graph_def, kept)
+        fed += self._prelude.outputs
+        self._feed_names = [tensor.name for tensor in fed]
+        self._handle_feeds = [i for i, tensor in enumerate(fed) if tensor.dtype not in ARRAY_TYPES]
         argument_count = len(types) - len(concrete.captured_inputs)
         self._may_alias = any(i < argument_count for i in self.variables)
-        self.graph_def = _graph.to_graph_def(graph, soft_placement)
         # By signature, then by the positions of the values that decide shapes, then by those.
         self._programs: dict[Any, dict[tuple[int, ...], dict[Any, _Imported]]] = {}
         self._update_lock = threading.RLock()
@@ -117,7 +118,8 @@ class CompiledGraph:
             raise tensorflow_error(error) from None
 
     def _split(self, inputs: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        return [inputs[i] for i in self._feeds], [inputs[i] for i in self.variables]
+        feeds = [inputs[i] for i in self._feeds]
+        return feeds + self._prelude.run(feeds), [inputs[i] for i in self.variables]
 
     def _read(self, handles: list[Tensor]) -> list[Tensor]:
         if not handles:
@@ -170,7 +172,7 @@ class CompiledGraph:
             feeds=list(zip(self._feed_names, arrays)),
             variables=list(zip(nodes, arrays[len(self._feed_names) :])),  # type: ignore[arg-type]
             fetches=[tensor.name for tensor in self.outputs],
-            targets=[operation.name for operation in graph.control_outputs],
+            targets=[op.name for op in graph.control_outputs if op not in self._prelude.operations],
             allow_tf32=allow_tf32,
             has_host=self.soft_placement,
         )

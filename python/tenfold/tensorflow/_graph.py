@@ -15,19 +15,20 @@ CALLEE = "_tenfold_callee"
 def to_graph_def(graph: Any, for_host: bool) -> Any:
     graph_def = graph.as_graph_def()
     graphs = {"": graph, **dict(_private.called_graphs(graph))}
-    lines = _Lines(graph_def.debug_info)
+    stacks = _private.DebugInfoBuilder()
     for function, nodes in bodies(graph_def):
         operations = graphs[function].get_operations() if function in graphs else []
         by_name = {operation.name: operation for operation in operations}
         for node in nodes:
             operation = by_name.get(node.name)
-            if operation is not None:
-                lines.add(f"{node.name}@{function}", operation)
+            if operation is not None and operation.traceback is not None:
+                stacks.AccumulateStackTrace(function, node.name, operation.traceback)
             if CALLEE in node.attr:
                 node.op = "StatefulPartitionedCall"
                 node.attr["f"].CopyFrom(node.attr[CALLEE])
             if for_host:
                 _list_outputs(node, operation)
+    graph_def.debug_info.CopyFrom(stacks.Build())
     return graph_def
 
 
@@ -36,22 +37,6 @@ def bodies(graph_def: Any) -> Iterator[tuple[str, Any]]:
     yield "", graph_def.node
     for function in graph_def.library.function:
         yield function.signature.name, function.node_def
-
-
-class _Lines:
-    def __init__(self, debug_info: Any) -> None:
-        self._info = debug_info
-        self._files: dict[str, int] = {}
-
-    def add(self, key: str, operation: Any) -> None:
-        if not operation.traceback:
-            return
-        frame = operation.traceback.last_user_frame()
-        if frame.filename not in self._files:
-            self._files[frame.filename] = len(self._info.files)
-            self._info.files.append(frame.filename)
-        trace = self._info.traces[key]
-        trace.file_line_cols.add(file_index=self._files[frame.filename], line=frame.lineno)
 
 
 def _output_types(node: Any, output: Any) -> list[int]:

@@ -56,7 +56,24 @@ def kernel(node: Any) -> Kernel:
         if attr.name in node.attr:
             attrs += (attr.name, _attribute(attr.type, node.attr[attr.name]))
     op, count = node.op, len(node.attr["_output_types"].list.type)
-    return lambda inputs: _private.execute(op, inputs, attrs, count)
+
+    def run(inputs: list[Tensor]) -> list[Tensor]:
+        return list(_private.execute(op, inputs, attrs, count))
+
+    return _on_variables(op, run) if op.startswith("Resource") else run
+
+
+def _on_variables(op: str, run: Kernel) -> Kernel:
+    """The program passes its variables by value. Their new values follow the op's outputs."""
+    arguments = _private.op_def(op).input_arg
+    positions = [i for i, argument in enumerate(arguments) if argument.type == tf.resource]
+
+    def run_on_copies(inputs: list[Tensor]) -> list[Tensor]:
+        copies = {i: tf.Variable(inputs[i]) for i in positions if inputs[i].dtype != tf.resource}
+        outputs = run([copies[i].handle if i in copies else x for i, x in enumerate(inputs)])
+        return outputs + [copy.read_value() for copy in copies.values()]
+
+    return run_on_copies
 
 
 def _shape(proto: Any) -> list[int] | None:

@@ -12,6 +12,7 @@ from tensorflow.python.framework import op_def_registry, ops
 from tensorflow.python.ops import control_flow_util, handle_data_util, summary_ops_v2
 from tensorflow.python.ops.resource_variable_ops import variable_accessed
 from tensorflow.python.saved_model import save_context
+from tensorflow.python.util import tf_stack
 
 from tenfold import _native
 
@@ -19,6 +20,7 @@ Tensor = Any
 Concrete = Any  # a function that has been traced for one signature
 
 EagerTensor = ops.EagerTensor
+DebugInfoBuilder = tf_stack.GraphDebugInfoBuilder
 op_def = op_def_registry.get
 to_array = pywrap_tfe.TFE_ToDlpackCapsule
 could_record = record.could_possibly_record
@@ -54,12 +56,12 @@ def is_tracing_for_export() -> bool:
 
 
 def flat_arguments(traced: Any, concrete: Concrete, args: Any, kwargs: Any) -> list[Tensor]:
-    signature = concrete.function_type
-    # A trace's signature has lost the defaults.
-    given = function_type_utils.bind_function_inputs(
-        args, kwargs, traced.function_type, traced._default_values
+    """The tensors in a call of a tf.function, defaults included, as its trace takes them."""
+    call = function_type_utils.canonicalize_function_inputs(
+        args, kwargs, traced._function_type, traced._default_values
     )
-    bound = function_type_utils.canonicalize_function_inputs(given.args, given.kwargs, signature)
+    signature = concrete.function_type
+    bound = function_type_utils.canonicalize_function_inputs(call.args, call.kwargs, signature)
     return list(signature.unpack_inputs(bound))
 
 

@@ -22,7 +22,18 @@ Tensors Host::run(const Tensors& inputs) {
   const NodeDef& node = *importer_.position().node;
   HostCall call{importer_.position().function->name, node.name};
   Exprs operands;
+  // The host gets a variable's value. Unless the op only reads, it returns the new one as well.
+  Tensors updated;
+  std::vector<Shape> updated_shapes;
   for (const Tensor& input : inputs) {
+    if (input.kind() == Kind::Variable && node.op.starts_with("Resource")) {
+      call.operand_is_handle.push_back(false);
+      operands.push_back(importer_.array(importer_.variables().read(input)));
+      if (node.op.starts_with("ResourceGather")) continue;
+      updated.push_back(input);
+      updated_shapes.push_back(operands.back().shape());
+      continue;
+    }
     const bool is_handle = input.kind() == Kind::Host || input.kind() == Kind::Strings;
     call.operand_is_handle.push_back(is_handle);
     operands.push_back(is_handle ? handle(input) : importer_.array(input));
@@ -39,9 +50,13 @@ Tensors Host::run(const Tensors& inputs) {
     call.result_is_handle.push_back(!is_array);
     shapes.push_back(is_array ? Shape(*type, *sizes) : handle_shape());
   }
+  shapes.insert(shapes.end(), updated_shapes.begin(), updated_shapes.end());
+  call.result_is_handle.resize(shapes.size(), false);
   const Exprs results = add_call(call, operands, shapes, true);
+  for (size_t i = 0; i < updated.size(); ++i)
+    importer_.assign(updated[i], results[types.size() + i]);
   Tensors outputs;
-  for (size_t i = 0; i < results.size(); ++i)
+  for (size_t i = 0; i < types.size(); ++i)
     outputs.push_back(call.result_is_handle[i] ? held_by_host(results[i]) : Tensor(results[i]));
   return outputs;
 }
