@@ -154,15 +154,6 @@ Expr round_trip(const Operation& op, int64_t bits, const std::optional<Range>& g
   return round_level(op, level) * range.spread(step, x);
 }
 
-Results round_trip_v1(const Operation& op) {
-  const auto bound = [&](std::string_view name) {
-    return op.builder().full(Shape::scalar(op.input(0).type()), op.attr.real(name, 0));
-  };
-  std::optional<Range> given;
-  if (op.attr.flag("range_given")) given = Range{bound("input_min"), bound("input_max")};
-  return round_trip(op, op.attr.integer("num_bits", 8), given);
-}
-
 std::optional<Range> given_range(const Operation& op, bool by_default) {
   if (!op.attr.flag("range_given", by_default)) return {};
   const Expr x = op.input(0);
@@ -195,7 +186,6 @@ constexpr OpRow kOps[] = {
     {"FakeQuantWithMinMaxVarsPerChannel", fake_quantize<Bounds::PerChannel>},
     {"FakeQuantWithMinMaxVarsPerChannelGradient", fake_quantize_gradient<Bounds::PerChannel>,
      kFakeGradients},
-    {"QuantizeAndDequantize", round_trip_v1},
     {"QuantizeAndDequantizeV2 QuantizeAndDequantizeV4", round_trip_v2},
     {"QuantizeAndDequantizeV3", round_trip_v3},
     {"QuantizeAndDequantizeV4Grad", round_trip_gradient,

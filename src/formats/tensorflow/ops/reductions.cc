@@ -47,6 +47,12 @@ Expr combined(const Operation& op, const Expr& x, const Dims& axes) {
   return axes.empty() ? x : reduce_with(op, Combiner, x, axes);
 }
 
+/// Complex products have no exact identity, since 1 + 0i spoils infinite parts.
+Expr multiplied(const Operation& op, const Expr& x, const Dims& axes) {
+  if (!is_complex(x.type()) || axes.empty()) return combined<Op::Multiply>(op, x, axes);
+  return reduce(x, 1, axes, std::multiplies{});
+}
+
 Expr mean(const Operation& op, const Expr& x, const Dims& axes) {
   const int64_t count = product(pick(x.dims(), axes));
   const ElementType whole = is_signed(x.type()) ? ElementType::S64 : ElementType::U64;
@@ -130,7 +136,7 @@ constexpr OpRow kOps[] = {
     {"Max", reduction<combined<Op::Maximum>>},
     {"Mean", reduction<mean>},
     {"Min", reduction<combined<Op::Minimum>>},
-    {"Prod", reduction<combined<Op::Multiply>>},
+    {"Prod", reduction<multiplied>},
     {"Sum", reduction<combined<Op::Add>>},
 };
 

@@ -36,8 +36,7 @@ Expr best_of_lines(const Expr& x, int64_t count, bool largest) {
 }
 
 Results largest(const Operation& op) {
-  const int64_t count = op.node().op == "TopK" ? op.attr.integer("k") : op.integer(1);
-  const Expr best = best_of_lines(op.input(0), count, true);
+  const Expr best = best_of_lines(op.input(0), op.integer(1), true);
   return Exprs{best[0], convert(best[1], op.attr.type("index_type", S32))};
 }
 
@@ -154,7 +153,7 @@ constexpr OpRow kOps[] = {
     {"InTopK InTopKV2", in_top_k},
     {"LowerBound", bound<Side::Left>},
     {"NthElement", nth_element},
-    {"TopK TopKV2", largest, "values indices"},
+    {"TopKV2", largest, "values indices"},
     {"UpperBound", bound<Side::Right>},
 };
 

@@ -129,7 +129,7 @@ Results incomplete_beta(const Operation& op) {
   const Expr given_a = precise(inputs[0]);
   const Expr given_b = precise(inputs[1]);
   const Expr given_x = precise(inputs[2]);
-  const Expr is_valid = (given_a > 0) & (given_b > 0) & (given_x >= 0) & (given_x <= 1);
+  const Expr is_valid = ~((given_a <= 0) | (given_b <= 0) | (given_x < 0) | (given_x > 1));
 
   // The fraction is quick below the mean, and I(a, b, x) = 1 - I(b, a, 1 - x).
   const Expr is_mirrored = given_x * (given_a + given_b + 2) > given_a + 1;
@@ -143,7 +143,9 @@ Results incomplete_beta(const Operation& op) {
   });
   const Expr log_powers = given_a * log(given_x) + given_b * log1p(-given_x);
   const Expr direct = exp(log_powers + lgamma(a + b) - lgamma(a + 1) - lgamma(b)) / fraction;
-  return convert(select(is_valid, select(is_mirrored, 1 - direct, direct), kNan), inputs[0].type());
+  const Expr is_end = (given_x == 0) | (given_x == 1);
+  const Expr result = select(is_end, given_x, select(is_mirrored, 1 - direct, direct));
+  return convert(select(is_valid, result, kNan), inputs[0].type());
 }
 
 constexpr OpRow kOps[] = {
