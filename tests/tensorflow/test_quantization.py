@@ -1,5 +1,6 @@
 import pytest
 import tensorflow as tf
+
 from harness import assert_rejected, compare, compare_types, random
 
 ops = tf.raw_ops

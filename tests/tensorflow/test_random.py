@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import FLOATS, assert_close, assert_rejected, compare, note_ops, random
 
 import tenfold.tensorflow
+from harness import FLOATS, assert_close, assert_rejected, compare, note_ops, random
 
 ops = tf.raw_ops
 SEED = tf.constant([7, -3])
