@@ -34,6 +34,14 @@ def random(shape, dtype=tf.float32, low=-4, high=4, seed=0):
     return tf.constant(np.asarray(values).astype(dtype.as_numpy_dtype))
 
 
+def whole(shape, dtype=tf.float32, seed=0):
+    """Small whole numbers, whose sums of products are exact in any order."""
+    values = tf.cast(random(shape, tf.int32, -2, 3, seed), dtype)
+    if dtype.is_complex:
+        values += 1j * tf.cast(random(shape, tf.int32, -2, 3, seed + 100), dtype)
+    return values
+
+
 def assert_close(actual, expected, ulps=0):
     """Floats may be off by `ulps` units of the last place of their array's largest element."""
     tf.nest.assert_same_structure(actual, expected, check_types=False)
