@@ -95,7 +95,8 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert version == tenfold.__version__ == run(bin_ / "tenfold", "--version").split()[-1]
 
-    for name in ["bin/tenfold", "lib/libtenfold.so", "lib/libtenfold_pjrt.so"]:
+    libraries = [f"lib/libtenfold{suffix}.so" for suffix in ("", "_pjrt", "_python")]
+    for name in ["bin/tenfold", *libraries]:
         entries = run("readelf", "--dynamic", "--sections", site / "tenfold" / name)
         assert ".symtab" not in entries
         for library in re.findall(r"\(NEEDED\).*\[(.*)\]", entries):

@@ -151,6 +151,18 @@ def test_unknown_sizes_in_a_plain_function():
     assert_close(function(lambda x: plain(x), soft_placement=False)(X), X[:, None] * 2 + 1)
 
 
+def test_a_saved_model_gets_plain_ops(tmp_path):
+    module = tf.Module()
+    module.scale = tf.Variable(2.0)
+    inner = function(lambda x: x * module.scale)
+    module.serve = tf.function(inner, input_signature=[tf.TensorSpec([3])], autograph=False)
+    assert_close(module.serve(X), X * 2)
+    tf.saved_model.save(module, str(tmp_path))
+    assert b"PyFunc" not in (tmp_path / "saved_model.pb").read_bytes()
+    loaded = tf.saved_model.load(str(tmp_path))
+    assert_close(loaded.serve(X), X * 2)
+
+
 @pytest.mark.parametrize("place", ["eager", "tape in graph", "graph in tape", "tape in tenfold"])
 def test_gradients(place):
     def gradients(compiler):

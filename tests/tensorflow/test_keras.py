@@ -57,6 +57,22 @@ def test_fit_and_evaluate_match():
     assert_close(train(accelerate), train(lambda model: model), ulps=64)
 
 
+def test_recompiling_and_saving(tmp_path):
+    x, y = random((8, 3), tf.int32, 0, 8), random((8, 2))
+
+    def train(prepare):
+        keras.utils.set_random_seed(0)
+        first = [keras.Input([3], dtype="int32"), layers.Embedding(8, 4), layers.LSTM(3)]
+        model = prepare(keras.Sequential([*first, layers.Dense(2)]))
+        for optimizer in ("adam", "sgd"):
+            model.compile(optimizer, "mse", steps_per_execution=2)
+            model.fit(x, y, batch_size=2, shuffle=False, verbose=0)
+        model.save(tmp_path / "model.keras")
+        return model.predict(x, 2, verbose=0), keras.saving.load_model(tmp_path / "model.keras")(x)
+
+    assert_close(train(accelerate), train(lambda model: model), ulps=64)
+
+
 class Watch(layers.Layer):
     def call(self, x):
         write_summaries(x)

@@ -1,7 +1,6 @@
 """Calls a compiled graph eagerly or from a plain graph, and gives the call a gradient."""
 
 import re
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -71,7 +70,7 @@ def _gradient(graph: CompiledGraph, inputs: list[Tensor], compiler: Decorator) -
     def gradient(*weights: Any) -> Any:
         if graph.backward is None:
             _check_repeatable(graph)
-            graph.backward = compiler(_backward(weakref.proxy(graph)), graph.soft_placement)
+            graph.backward = compiler(_backward(graph), graph.soft_placement)
         dense = [None if weight is None else tf.convert_to_tensor(weight) for weight in weights]
         return graph.backward(inputs, values, dense)
 
@@ -82,10 +81,9 @@ def _is_differentiable(tensor: Tensor) -> bool:
     return bool(tensor.dtype.is_floating or tensor.dtype.is_complex or tensor.dtype == tf.resource)
 
 
-def _backward(graph: CompiledGraph) -> Callable[..., Any]:
+def _backward(graph: CompiledGraph) -> Any:
     """A program keeps no intermediate values, so its gradient repeats it from the same state."""
 
-    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def backward(inputs: list[Tensor], earlier: list[Tensor], weights: list[Tensor]) -> Any:
         current = _read_variables(graph, inputs)
         _write_variables(graph, inputs, earlier)
@@ -99,7 +97,7 @@ def _backward(graph: CompiledGraph) -> Callable[..., Any]:
         gradients = [found.get(i) for i in range(len(inputs))]
         return [None if x is None else tf.convert_to_tensor(x) for x in gradients]
 
-    return backward
+    return tf.autograph.experimental.do_not_convert(backward)
 
 
 # The stateful ops that only call, check, look up, or work on variables.

@@ -85,7 +85,7 @@ class Function:
 
     def _is_soft(self) -> bool:
         if self._soft_placement is None:
-            return bool(tf.config.get_soft_device_placement())
+            return _private.soft_device_placement()
         return self._soft_placement
 
     def _find(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:

@@ -47,6 +47,12 @@ def execute(op: str, inputs: Sequence[Tensor], attrs: tuple[Any, ...], outputs: 
         raise context.core._status_to_exception(error) from None
 
 
+def soft_device_placement() -> bool:
+    """As tf.config.get_soft_device_placement() gives it in eager mode, but building no proto."""
+    setting = context.context()._soft_device_placement
+    return setting is None or bool(setting)
+
+
 def is_tracing_for_export() -> bool:
     """Whether the current graph is for a SavedModel or for XLA, where Python cannot be called."""
     graph = tf.compat.v1.get_default_graph()
