@@ -36,12 +36,13 @@ test-newest-jax: configure
 # Checks and times the benchmark programs beside XLA. ONLY names programs or groups, SUITE another
 # script in bench/, and RECORD=1 writes the figures to docs/performance.md.
 SUITE ?= workloads
+IS_KERAS = $(filter keras_models,$(SUITE))
 RECORDING = $(if $(filter 1,$(RECORD)),--record)
 bench: configure
-	@tools/setup python bench
-	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt handwritten call_overheads \
-	  fma_peak
-	$(WITH_BUILD) $(PYTHON) bench/$(SUITE).py $(ONLY) $(RECORDING)
+	@tools/setup $(if $(IS_KERAS),tensorflow,python bench)
+	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt tenfold_python handwritten \
+	  call_overheads fma_peak
+	$(WITH_BUILD) $(if $(IS_KERAS),$(TENSORFLOW_PYTHON),$(PYTHON)) bench/$(SUITE).py $(ONLY) $(RECORDING)
 	$(if $(filter workloads,$(SUITE)$(ONLY)),$(WITH_BUILD) $(PYTHON) bench/overheads.py $(RECORDING))
 
 # Measures every math function, f32 on all inputs, and rewrites the tables of docs/accuracy.md.

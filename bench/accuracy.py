@@ -17,8 +17,8 @@ import numpy as np
 from jax import lax
 
 import math_speed
-from harness import replace_tables
 from math_speed import binary, unary
+from measuring import replace_tables
 
 Json = Any
 DOCUMENT = Path(__file__).resolve().parent.parent / "docs" / "accuracy.md"

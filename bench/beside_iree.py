@@ -16,23 +16,20 @@ import numpy as np
 import workloads  # noqa: F401 (importing registers them)
 from figures import Result, tables
 from harness import (
-    DOCUMENT,
     ROUND_S,
     Program,
     Workload,
     agree,
     choose,
-    cores,
-    fastest,
     lower_portably,
     machine_text,
     prepare,
     print_heading,
     print_means,
     print_row,
-    replace_tables,
     warm_up,
 )
+from measuring import DOCUMENT, cores, fastest, replace_tables
 
 TIME_LIMIT_S = 30
 # The first runs kernels on every core. The second spares loops a hand-over to a worker each step.

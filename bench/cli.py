@@ -11,7 +11,8 @@ import numpy as np
 
 import workloads  # noqa: F401 (importing registers them)
 from figures import Result
-from harness import Workload, agree, choose, export, fastest, prepare_best, report, warm_up
+from harness import Workload, agree, choose, export, prepare_best, report, warm_up
+from measuring import fastest
 
 ROUNDS = 3
 ROUND_S = 0.2

@@ -3,10 +3,7 @@
 import argparse
 import ctypes
 import json
-import math
 import os
-import platform
-import re
 import sys
 import time
 from collections.abc import Callable
@@ -18,8 +15,8 @@ import jax
 import numpy as np
 
 from figures import Result, chart, means, tables
+from measuring import DOCUMENT, best_in_turn, cpu_text, fastest, replace_tables, write_whole
 
-DOCUMENT = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 COMPILES = 3
 RUN_ROUNDS = 4
 ROUND_S = 0.1
@@ -71,24 +68,6 @@ def prepare(program: Program, backend: str) -> tuple[Callable[[], Any], float]:
 def prepare_best(program: Program, backend: str) -> tuple[Callable[[], Any], float]:
     """Like `prepare`, with the fastest of several compiles."""
     return min((prepare(program, backend) for _ in range(COMPILES)), key=lambda made: made[1])
-
-
-def fastest(call: Callable[[], Any], budget_s: float) -> float:
-    time.sleep(0.02)  # lets the other backend's threads stop spinning
-    best, deadline = math.inf, time.perf_counter() + budget_s
-    while True:
-        start = time.perf_counter()
-        call()
-        end = time.perf_counter()
-        best = min(best, end - start)
-        if end > deadline:
-            return best
-
-
-def best_in_turn(calls: list[Callable[[], Any]], rounds: int, round_s: float) -> list[float]:
-    """Each call's best time. Taking turns exposes all of them to the same disturbances."""
-    times = [[fastest(call, round_s) for call in calls] for _ in range(rounds)]
-    return [min(column) for column in zip(*times)]
 
 
 def agree(ours: Any, theirs: Any, tolerance: float) -> bool:
@@ -194,30 +173,8 @@ def native_library(name: str) -> ctypes.CDLL:
     return ctypes.CDLL(str(build / "lib" / f"lib{name}.so"))
 
 
-def replace_tables(document: Path, tables: dict[str, str]) -> None:
-    """Replaces what stands between each `<!-- NAME -->` of a Markdown file and `<!-- end -->`."""
-    text = document.read_text()
-    for name, table in tables.items():
-        opening = f"<!-- {name} -->\n"
-        start = text.index(opening) + len(opening)
-        text = f"{text[:start]}{table}\n{text[text.index('<!-- end -->', start) :]}"
-    write_whole(document, text)
-
-
-def write_whole(path: Path, text: str) -> None:
-    unfinished = path.with_suffix(".part")
-    unfinished.write_text(text)
-    unfinished.replace(path)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0))
-
-
 def machine_text() -> str:
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
-    cpu = model[1] if model else platform.machine()
-    return f"{cpu}, {cores()} cores, JAX {jax.__version__}"
+    return f"{cpu_text()}, JAX {jax.__version__}"
 
 
 def record(

@@ -17,7 +17,8 @@ import jax
 import numpy as np
 from jax import lax
 
-from harness import best_in_turn, native_library, prepare
+from harness import native_library, prepare
+from measuring import best_in_turn
 
 ARRAY_BYTES = 64 << 10
 REPEATS = 32

@@ -11,7 +11,7 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from harness import cores
+from measuring import cores
 from pretrained import Weights, model_file
 
 Call = Callable[[], Any]

@@ -18,7 +18,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from harness import DOCUMENT, agree, best_in_turn, fastest, native_library, replace_tables
+from harness import agree, native_library
+from measuring import DOCUMENT, best_in_turn, fastest, replace_tables
 
 BACKENDS = ("cpu", "tenfold")
 STEP_COUNTS = (10, 100, 3_000, 100_000)

@@ -13,16 +13,8 @@ import numpy as np
 
 import workloads  # noqa: F401 (importing registers them)
 from figures import markdown_table
-from harness import (
-    DOCUMENT,
-    WORKLOADS,
-    Program,
-    best_in_turn,
-    cores,
-    native_library,
-    prepare,
-    replace_tables,
-)
+from harness import WORKLOADS, Program, native_library, prepare
+from measuring import DOCUMENT, best_in_turn, cores, replace_tables
 from memory_programs import memory_programs
 
 MEGABYTE = 2**20

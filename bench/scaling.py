@@ -16,7 +16,8 @@ import numpy as np
 from jax import Array, lax
 
 from figures import markdown_table
-from harness import DOCUMENT, Program, fastest, replace_tables, warm_up
+from harness import Program, warm_up
+from measuring import DOCUMENT, fastest, replace_tables
 
 EQUATIONS = (25, 100, 250)
 TRIES = 3

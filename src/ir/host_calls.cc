@@ -2,16 +2,17 @@
 
 #include <atomic>
 #include <cstring>
+#include <random>
 
 #include "support/fail.h"
 
 namespace tenfold {
 namespace {
 
-// The count is the generator's key, so each call has a stream of its own.
+// The count is the generator's key, so each call has a stream of its own. Each process starts anew.
 void fresh_seed(const Node& /*node*/, std::span<const void* const> /*operands*/,
                 std::span<void* const> results) {
-  static std::atomic<uint64_t> calls = 0;
+  static std::atomic<uint64_t> calls = uint64_t{std::random_device()()} << 32;
   const uint64_t state[] = {calls++, 0};
   std::memcpy(results[0], state, sizeof state);
 }

@@ -11,3 +11,7 @@ import tensorflow as tf  # noqa: E402
 
 # Its rewrites take time, and change rounding.
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name == "test_coverage.py")

@@ -1,0 +1,55 @@
+"""Timing calls and recording figures, whatever the framework."""
+
+import math
+import os
+import platform
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+DOCUMENT = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
+
+
+def fastest(call: Callable[[], Any], budget_s: float) -> float:
+    time.sleep(0.02)  # lets the other backend's threads stop spinning
+    best, deadline = math.inf, time.perf_counter() + budget_s
+    while True:
+        start = time.perf_counter()
+        call()
+        end = time.perf_counter()
+        best = min(best, end - start)
+        if end > deadline:
+            return best
+
+
+def best_in_turn(calls: list[Callable[[], Any]], rounds: int, round_s: float) -> list[float]:
+    """Each call's best time. Taking turns exposes all of them to the same disturbances."""
+    times = [[fastest(call, round_s) for call in calls] for _ in range(rounds)]
+    return [min(column) for column in zip(*times)]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def replace_tables(document: Path, tables: dict[str, str]) -> None:
+    """Replaces what stands between each `<!-- NAME -->` of a Markdown file and `<!-- end -->`."""
+    text = document.read_text()
+    for name, table in tables.items():
+        opening = f"<!-- {name} -->\n"
+        start = text.index(opening) + len(opening)
+        text = f"{text[:start]}{table}\n{text[text.index('<!-- end -->', start) :]}"
+    write_whole(document, text)
+
+
+def write_whole(path: Path, text: str) -> None:
+    unfinished = path.with_suffix(".part")
+    unfinished.write_text(text)
+    unfinished.replace(path)
+
+
+def cpu_text() -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    return f"{model[1] if model else platform.machine()}, {cores()} cores"
