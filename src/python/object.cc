@@ -39,7 +39,8 @@ Object Object::borrow(PyObject* object) {
 }
 
 Object Object::of(std::string_view text) {
-  return Object(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return Object(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<ssize_t>(text.size()), "backslashreplace"));
 }
 
 Object Object::of(int integer) {
