@@ -5,9 +5,9 @@ import inspect
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import assert_close, assert_rejected, compare, compare_types, note_ops, random
 
 import tenfold.tensorflow
+from harness import assert_close, assert_rejected, compare, compare_types, note_ops, random
 
 raw = tf.raw_ops
 
@@ -95,7 +95,9 @@ def test_gradient_of_nested_branches(flag):
 def test_gradient_of_unlike_loops_in_branches(flag):
     def run(x, flag):
         def squashed(y):
-            return tf.while_loop(lambda y: True, lambda y: [tf.tanh(y) * y], [y], maximum_iterations=3)
+            return tf.while_loop(
+                lambda y: True, lambda y: [tf.tanh(y) * y], [y], maximum_iterations=3
+            )
 
         return tf.cond(flag, lambda: squashed(x)[0], lambda: x * squashed(x[0])[0])
 
@@ -147,7 +149,9 @@ def grown(x):
     return rows.stack()
 
 
-@pytest.mark.parametrize("loop", [nested_loops, branch_in_loop, until_small, scanned, mapped, grown])
+@pytest.mark.parametrize(
+    "loop", [nested_loops, branch_in_loop, until_small, scanned, mapped, grown]
+)
 def test_loop_and_its_gradient(loop):
     compare(with_gradient(tf.autograph.to_graph(loop)), random([4, 3], tf.float64, -1, 1), ulps=64)
 
@@ -248,7 +252,9 @@ def test_list_index_out_of_range(index):
         return tf.TensorArray(x.dtype, size=2).write(index, x).read(0)
 
     for function in (read, write):
-        assert_rejected(tf.function(function), random([2]), tf.constant(index), match="out of range")
+        assert_rejected(
+            tf.function(function), random([2]), tf.constant(index), match="out of range"
+        )
 
 
 def test_list_that_outgrows_its_room():

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from harness import COMPARED_OPS
 
 FOLDER = Path(__file__).parent

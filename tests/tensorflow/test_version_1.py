@@ -6,8 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import assert_close, note_ops, random
 from tensorflow.python.ops import control_flow_util
+
+from harness import assert_close, note_ops, random
 
 v1 = tf.compat.v1
 raw = tf.raw_ops
@@ -107,7 +108,9 @@ def test_nested_loops_with_a_conditional(check):
 @pytest.mark.parametrize("wanted", [False, True])
 def test_endless_loop_in_a_branch_that_is_not_taken(check, wanted):
     feeds, step, p = fed(np.int32(wanted), wanted)
-    counted = v1.cond(p, lambda: v1.while_loop(lambda i: i < 5, lambda i: i + step, [0]), lambda: -1)
+    counted = v1.cond(
+        p, lambda: v1.while_loop(lambda i: i < 5, lambda i: i + step, [0]), lambda: -1
+    )
     check(feeds, [counted])
 
 
@@ -156,3 +159,16 @@ def test_references(check):
     v = v1.Variable([1.0, 2.0], use_resource=False)
     _, live = raw.RefSwitch(data=raw.RefIdentity(input=v), pred=p)
     check(feeds, [tf.identity(v1.assign_add(live, [3.0, 4.0]))], [v])
+
+
+def test_indexed_updates_of_reference_variables(check):
+    feeds, rows, updates = fed([2, 0, 2], numbers(3, 2))
+    names = ["Update", "Add", "Sub", "Mul", "Div", "Min", "Max"]
+    names += ["NdUpdate", "NdAdd", "NdSub", "NdMin", "NdMax"]
+    variables = [v1.Variable(numbers(4, 2), use_resource=False) for _ in range(len(names) + 1)]
+    results = [variables[-1][:0:-1].assign(updates)]
+    for name, variable in zip(names, variables):
+        indices = rows[:, None] if name.startswith("Nd") else rows
+        scatter = getattr(raw, f"Scatter{name}")
+        results.append(scatter(ref=variable, indices=indices, updates=updates))
+    check(feeds, results, variables)

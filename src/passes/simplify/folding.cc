@@ -73,6 +73,9 @@ Replacement fold_constants(Rewriter& b, const Node& node) {
   if (node.operands.empty() || !std::ranges::all_of(node.operands, is_known)) return {};
   if (node.op == Op::Broadcast || !is_plain_computation(node)) return {};
 
+  // A transpose is a free view, and its reader can then run along the axis that is contiguous.
+  if (node.op == Op::Transpose && node.shape().element_count() > kMaxExpandedElements) return {};
+
   int64_t stored = 0;
   int64_t largest = node.shape().element_count();
   for (Value operand : node.operands) {
