@@ -24,9 +24,8 @@ bool is_text(std::string_view content) {
 template <typename T, typename... Base>
 std::optional<T> parse_whole(std::string_view word, Base... base) {
   T value{};
-  const char* const end = word.data() + word.size();
-  const auto [stop, error] = std::from_chars(word.data(), end, value, base...);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+  const auto [stop, error] = std::from_chars(word.begin(), word.end(), value, base...);
+  return error == std::errc() && stop == word.end() ? std::optional(value) : std::nullopt;
 }
 
 /// In two's complement.

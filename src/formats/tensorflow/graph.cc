@@ -152,9 +152,8 @@ Endpoint Endpoint::parse(std::string_view text) {
   const size_t last = text.rfind(':');
   const std::string_view digits = text.substr(last + 1);
   Endpoint endpoint{std::string(text.substr(0, first))};
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, endpoint.index);
-  require(error == std::errc() && stop == end && endpoint.index >= 0,
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), endpoint.index);
+  require(error == std::errc() && stop == digits.end() && endpoint.index >= 0,
           "the tensor name {} must end in the number of an output", excerpt(text));
   if (last > first) endpoint.output = text.substr(first + 1, last - first - 1);
   return endpoint;

@@ -16,8 +16,8 @@ Endpoint decode_id(const Message& id) {
 
 /// What the three kinds have in common, under the numbers of `Field`.
 template <typename Field>
-ConfigItem decode_item(Endpoint endpoint, const Message& message, const Location& file) {
-  return {.endpoint = std::move(endpoint),
+ConfigItem decode_item(const Endpoint& endpoint, const Message& message, const Location& file) {
+  return {.endpoint = endpoint,
           .name = std::string(message.bytes(Field::kName)),
           .type = decode_type(message.integer(Field::kType)),
           .dims = decode_shape(message.message(Field::kShape)),

@@ -13,7 +13,7 @@ using enum ElementType;
 /// TensorFlow leaves numbers out of range to the processor. These are x86's results for 32 and 64
 /// bits. For fewer, its result depends on the element's position, and ours saturates.
 Expr float_to_integer(const Expr& x, ElementType type) {
-  const Expr saturated = convert(x, type);
+  Expr saturated = convert(x, type);
   if (bit_width(type) < 32) return saturated;
   if (is_unsigned(type)) return select(x < 0, convert(convert(x, S64), type), saturated);
   const double limit = std::ldexp(1.0, bit_width(type) - 1);

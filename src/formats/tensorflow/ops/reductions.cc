@@ -56,7 +56,7 @@ Expr multiplied(const Operation& op, const Expr& x, const Dims& axes) {
 Expr mean(const Operation& op, const Expr& x, const Dims& axes) {
   const int64_t count = product(pick(x.dims(), axes));
   const ElementType whole = is_signed(x.type()) ? ElementType::S64 : ElementType::U64;
-  const Expr total = combined<Op::Add>(op, is_integer(x.type()) ? convert(x, whole) : x, axes);
+  Expr total = combined<Op::Add>(op, is_integer(x.type()) ? convert(x, whole) : x, axes);
   if (count == 0 && !is_float(x.type())) return total;
   if (is_complex(x.type())) return make_complex(real(total) / count, imag(total) / count);
   return total / count;
@@ -92,7 +92,7 @@ Results best_position(const Operation& op) {
 }
 
 Expr running(const Operation& op, double identity, const BinaryFunction& combine) {
-  const Expr x = op.input(0);
+  Expr x = op.input(0);
   const int64_t rank = x.shape().rank();
   const int64_t axis = normal_axis(op.integer(1), rank);
   if (x.shape().element_count() == 0) return x;

@@ -91,7 +91,7 @@ Results bucketize(const Operation& op) {
 /// Row by row, combines each weight into its bin. Bins out of range are left out.
 Expr fill_bins(const Operation& op, const Expr& bins, const Expr& weights, int64_t size,
                const BinaryFunction& combine = std::plus{}) {
-  const Expr zeros = op.builder().full({weights.type(), {bins.dims()[0], size}}, 0);
+  Expr zeros = op.builder().full({weights.type(), {bins.dims()[0], size}}, 0);
   if (size == 0) return zeros;
   return scatter(zeros, bins, weights, within_rows(), combine);
 }
