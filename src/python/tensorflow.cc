@@ -69,7 +69,7 @@ Object from_host_call(const HostCall& call) {
 }  // namespace
 
 extern "C" PyObject* tenfold_lowers_tensorflow_op(PyObject* name) {
-  return entry([&] { return Object::of(find_op(Object::borrow(name).text()) != nullptr); });
+  return entry([&] { return Object::of(is_usually_compiled(Object::borrow(name).text())); });
 }
 
 /// Takes a serialised GraphDef. Returns the fields of Imported, in order.

@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.framework.function import Defun
 
 import tenfold.tensorflow
 from harness import assert_close, assert_rejected, compare, compare_types, note_ops, random
@@ -69,6 +70,41 @@ def test_shapes_are_followed_through_calls_and_loops():
         return total
 
     compare(run, random([2, 3]))
+
+
+def test_outputs_of_a_function_that_is_an_op():
+    @Defun(tf.float32)
+    def both(x):
+        return x + 1, x * 3
+
+    @Defun(tf.float32)
+    def difference(x):
+        first, second = both(x)
+        return second - first
+
+    compare(lambda x: difference(x), tf.constant([2.0, -5.0]))
+
+
+def test_calls_that_change_a_variable_keep_their_order():
+    total = tf.Variable(0)
+
+    @tf.function
+    def append(digit):
+        return total.assign(total * 10 + digit)
+
+    def run(digit):
+        total.assign(1)
+        append(digit)
+        return append(digit + 1)
+
+    assert compare(run, tf.constant(4)) == 145
+
+
+def test_ctc_loss_and_its_gradient():
+    def loss(logits, labels):
+        return tf.nn.ctc_loss(labels, logits, [2, 1], [4, 3], False, blank_index=0)
+
+    compare(with_gradient(loss), random([2, 4, 3]), tf.constant([[1, 2], [2, 0]]), ulps=64)
 
 
 @pytest.mark.parametrize("index", [-1, 0, 1, 2, 7])
@@ -209,6 +245,13 @@ def test_optionals():
         compare(run, random([2]), tf.constant(flag))
 
 
+def test_branch_with_a_result_that_is_never_read():
+    def run(x, flag):
+        return tf.cond(flag, lambda: x * 2, lambda: raw.FakeParam(dtype=x.dtype, shape=x.shape))
+
+    compare(run, random([2]), tf.constant(True))
+
+
 def test_variables_in_loops_and_branches():
     def make():
         count, total, unused = tf.Variable(0), tf.Variable([1.0, 2.0]), tf.Variable(5.0)
@@ -288,19 +331,63 @@ def test_every_unsupported_op_is_listed():
 
     def run(x):
         distinct = tf.unique(x).y
-        return tf.cond(tf.size(distinct) > 1, lambda: inner(x), lambda: x), tf.where(x > 0)
+        chosen = tf.cond(tf.size(distinct) > 1, lambda: inner(x), lambda: x)
+        return chosen, tf.where(x > 0), tf.dynamic_partition(distinct, distinct, 3)
 
     with pytest.raises(tf.errors.InvalidArgumentError, match="unsupported operations") as caught:
         compiled(run)(tf.constant([1, 2, 2]))
     lines = caught.value.message.splitlines()
-    for op in ("Unique", "AsString", "StringLength", "Where"):
+    for op in ("Unique", "AsString", "StringLength", "Where", "DynamicPartition"):
         assert any(f"({op})" in line and "test_control.py:" in line for line in lines)
 
 
-def test_shape_that_changes_in_a_loop_is_unsupported():
+def doubled_while(goes_on, x):
+    return tf.while_loop(goes_on, lambda x: [tf.concat([x, -x], 0)], [x], [tf.TensorShape([None])])
+
+
+def test_counted_loop_whose_shapes_change():
+    def prefix_sums(x):
+        sums = tf.TensorArray(x.dtype, size=4)
+        for i in tf.range(4):
+            for j in tf.range(2):
+                x += tf.reduce_max(x[: i + j + 1])
+            sums = sums.write(i, tf.reduce_sum(x[i:]))
+        return sums.stack()
+
+    compare(prefix_sums, random([6], tf.int32))
+    for size in (2, 9):
+        compare(lambda x: doubled_while(lambda x: tf.size(x) < 9, x), random([size]))
+
+
+def test_unrolled_loop_follows_its_count_and_updates_variables_once():
+    total = tf.Variable(0)
+
+    @compiled
+    def run(x, count):
+        for i in tf.range(count):
+            total.assign_add(1)
+            total.assign_add(tf.reduce_sum(x[:i]))
+
+    x, expected = tf.range(100), 0
+    for count in (5, 0, 3, 5):
+        run(x, tf.constant(count))
+        expected += sum(1 + sum(range(i)) for i in range(count))
+        assert total.numpy() == expected
+
+
+def test_shape_that_changes_in_an_uncounted_loop_is_unsupported():
     def run(x):
-        grow = lambda x: [tf.concat([x, x], 0)]  # noqa: E731
-        return tf.while_loop(lambda x: tf.size(x) < 9, grow, [x], [tf.TensorShape([None])])
+        return doubled_while(lambda x: tf.reduce_sum(x * x) < 9000, x)
 
     with pytest.raises(tf.errors.InvalidArgumentError, match="(?s)unsupported operations.*shape"):
-        compiled(run)(random([2]))
+        compiled(run)(random([100]))
+
+
+def test_loop_that_is_too_long_to_unroll():
+    def run(x):
+        for i in tf.range(257):
+            x += tf.reduce_sum(x[:i])
+        return x
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match="(?s)unsupported operations.*slice"):
+        compiled(run)(random([300]))

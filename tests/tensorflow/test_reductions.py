@@ -105,7 +105,10 @@ def test_top_k():
             tf.argsort(x, direction="DESCENDING", stable=True),
         ]
 
-    compare(function, tf.constant([-0.0, 0, INF, -0.0, -1]))
+    zeros = tf.constant([-0.0, 0, INF, -0.0, -1])
+    compare(function, zeros)
+    # The reciprocal shows a zero's sign.
+    compare(lambda x: [1 / tf.sort(x), 1 / tf.math.top_k(x, 4).values], zeros)
     assert_rejected(tf.math.top_k, random([3]), tf.constant(4), match="at least 4 columns")
 
 

@@ -54,6 +54,22 @@ def test_list_diff():
     )
 
 
+def test_where_on_constants():
+    masks = [[False, False], [[0, 3], [-1, 0]], [0.0, -0.0, np.nan, 0.5], np.zeros([2, 0], bool)]
+    masks += [np.arange(12, dtype=np.uint8).reshape(2, 3, 2) % 5]
+    compare(lambda: [tf.where(mask) for mask in masks])
+    compare(lambda x: tf.boolean_mask(x, tf.range(4) % 3 == 0, axis=1), random([2, 4]))
+    assert_rejected(lambda: tf.where(True), match="at least one axis")
+
+
+def test_dynamic_partition_by_constants():
+    def parts(x):
+        return [tf.dynamic_partition(x, ids, 4) for ids in (1, [3, 0, 3], [[0, 1], [1, 1], [2, 0]])]
+
+    compare_types(parts, lambda dtype: [random([3, 2, 2], dtype)])
+    assert_rejected(lambda x: tf.dynamic_partition(x, [0, 2], 2), random([2]), match="not in")
+
+
 def test_data_formats():
     def permuted(axes, sizes):
         results = [raw.DataFormatDimMap(x=axes), raw.DataFormatVecPermute(x=sizes[:4, 0])]

@@ -44,6 +44,46 @@ def test_sizes_that_depend_on_data():
     assert [float(compiled(x)) for x in (X, tf.ones(4))] == [13, 3]
 
 
+def test_selection_by_strings_runs_first():
+    def f(words):
+        return tf.math.floor(tf.cast(tf.where(words == "a"), tf.float32) / 2)
+
+    words = tf.constant(["a", "b", "b", "a"])
+    assert_close(soft(f)(words), f(words))
+    assert "floor(" in soft(f).experimental_get_compiler_ir(words)()
+
+
+def distinct_of_each_row(x):
+    rows = tf.TensorArray(x.dtype, size=2, infer_shape=False, element_shape=[None])
+    for i in tf.range(2):
+        rows = rows.write(i, tf.unique(x[i:]).y)
+    return rows.concat()
+
+
+def halves_until_small(x):
+    seen = tf.TensorArray(x.dtype, size=0, dynamic_size=True)
+    while tf.reduce_max(x) > 1:
+        x /= 2
+        seen = seen.write(seen.size(), x[0])
+    return seen.stack()
+
+
+def gradient_of_growing_loop(x):
+    def grow(y):
+        return [tf.concat([y, y * y], 0)]
+
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = tf.while_loop(lambda y: tf.size(y) < 200, grow, [x], [tf.TensorShape([None])])
+    return tape.gradient(y, x)
+
+
+@pytest.mark.parametrize("f", [distinct_of_each_row, halves_until_small, gradient_of_growing_loop])
+def test_lists_that_cannot_be_compiled(f):
+    x = tf.tile(X, [20])  # too large to be compiled for its value
+    assert_close(soft(f)(x), tf.function(f)(x))
+
+
 def test_order_in_loops_and_branches():
     seen = []
 

@@ -161,6 +161,31 @@ def test_references(check):
     check(feeds, [tf.identity(v1.assign_add(live, [3.0, 4.0]))], [v])
 
 
+def test_merged_references(check):
+    feeds, p = fed(False)
+    v = v1.Variable([1.0, 2.0], use_resource=False)
+    merged = raw.RefMerge(inputs=raw.RefSwitch(data=v, pred=p))
+    with tf.control_dependencies([before := merged.output * 2]):
+        after = tf.identity(v1.assign_add(v, before))
+    check(feeds, [before, merged.value_index, after], [v])
+
+
+def test_oldest_kind_of_variable(check):
+    feeds, x = fed(numbers(3))
+    v = raw.Variable(shape=[3], dtype=x.dtype)
+    v.initializer = raw.Assign(ref=v, value=numbers(3) + 1).op
+    check(feeds, [tf.identity(raw.AssignAdd(ref=v, value=x))], [v])
+
+
+def test_control_trigger_runs_after_a_dead_node(check):
+    feeds, x, p = fed(numbers(3), True)
+    with tf.control_dependencies([tf.identity(raw.Switch(data=x, pred=p).output_false)]):
+        trigger = raw.ControlTrigger()
+    with tf.control_dependencies([trigger]):
+        y = x * 2
+    check(feeds, [y])
+
+
 def test_indexed_updates_of_reference_variables(check):
     feeds, rows, updates = fed([2, 0, 2], numbers(3, 2))
     names = ["Update", "Add", "Sub", "Mul", "Div", "Min", "Max"]

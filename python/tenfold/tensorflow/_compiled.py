@@ -53,6 +53,16 @@ class _Imported:
         return _native.compile_program(self.program, _host.TARGET)
 
 
+def _import(graph_def: Any, request: _Request) -> _Imported:
+    try:
+        return _Imported(graph_def, request)
+    except _native.Error as error:
+        if not request.has_host or error.code != _native.Code.UNIMPLEMENTED:
+            raise
+    # A compiled list needs one shape for its items and a known length. TensorFlow's do not.
+    return _Imported(_graph.with_lists_on_host(graph_def), request)
+
+
 def tensorflow_error(error: _native.Error) -> Exception:
     kind = {
         _native.Code.RESOURCE_EXHAUSTED: tf.errors.ResourceExhaustedError,
@@ -152,7 +162,7 @@ class CompiledGraph:
         for positions, by_values in variants.items():
             if imported := by_values.get(_values_at(parameters, positions)):
                 return imported
-        imported = _Imported(*self._request(parameters, firsts, allow_tf32))
+        imported = _import(*self._request(parameters, firsts, allow_tf32))
         values = _values_at(parameters, imported.specialized)
         variants.setdefault(imported.specialized, {})[values] = imported
         for handle in handles:

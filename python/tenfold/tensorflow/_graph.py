@@ -11,6 +11,11 @@ from tenfold.tensorflow import _private
 # Marks the node by which a plain graph calls Tenfold, and names the function that it stands for.
 CALLEE = "_tenfold_callee"
 
+_LIST_MAKERS = frozenset(
+    ["EmptyTensorList", "TensorListFromTensor", "TensorListReserve"]
+    + ["TensorListScatter", "TensorListScatterV2", "TensorListSplit"]
+)
+
 
 def to_graph_def(graph: Any, for_host: bool) -> Any:
     graph_def = graph.as_graph_def()
@@ -63,6 +68,16 @@ def _list_outputs(node: Any, operation: Any) -> None:
         shapes.extend(tensor.shape.as_proto() for tensor in operation.outputs)
     else:
         shapes.extend([tf.TensorShape(None).as_proto()] * len(types))
+
+
+def with_lists_on_host(graph_def: Any) -> Any:
+    """The ops that use a list follow the one that made it."""
+    marked = copy.deepcopy(graph_def)
+    for _, nodes in bodies(marked):
+        for node in nodes:
+            if node.op in _LIST_MAKERS:
+                node.attr["_on_host"].b = True
+    return marked
 
 
 def with_inputs_renamed(graph_def: Any, new_names: dict[str, str]) -> Any:

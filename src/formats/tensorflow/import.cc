@@ -21,7 +21,7 @@ std::optional<int64_t> output_count(const NodeDef& node) {
   if (row == nullptr) return std::nullopt;
   if (!row->outputs.empty()) return std::ssize(split_words(row->outputs));
   if (node.op == "ShapeN" || node.op == "ConcatOffset") return std::ssize(node.inputs);
-  for (const char* name : {"num_split", "num"}) {
+  for (const char* name : {"num_split", "num", "num_partitions"}) {
     if (node.attr.has(name)) return node.attr.integer(name);
   }
   return std::max({std::ssize(node.attr["Tout"].types), std::ssize(node.attr["T"].types), 1L});

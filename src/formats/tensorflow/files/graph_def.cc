@@ -97,15 +97,39 @@ FunctionDef decode_function(const Message& message, const Location& file) {
   return function;
 }
 
+/// By the function's name.
+using OutputNames = std::map<std::string, std::vector<std::string>>;
+
+std::vector<std::string> decode_output_names(const Message& function) {
+  std::vector<std::string> names;
+  const Message signature = function.message(FunctionField::kSignature);
+  for (const Message& output : signature.messages(OpField::kOutput))
+    names.emplace_back(output.bytes(NamedField::kName));
+  return names;
+}
+
+/// A node whose op is a function has that function's outputs, which its users refer to by name.
+void name_outputs_of_calls(FunctionLibrary& functions, const OutputNames& output_names) {
+  for (auto& [name, function] : functions) {
+    for (NodeDef& node : function.nodes) {
+      if (const auto callee = output_names.find(node.op); callee != output_names.end())
+        node.attr.values["_output_names"].strings = callee->second;
+    }
+  }
+}
+
 GraphDef decode_graph(const Message& message, const Location& file) {
   GraphDef graph{.nodes = decode_nodes(message.strings(GraphField::kNode), file), .location = file};
+  OutputNames output_names;
   for (const Message& library : message.messages(GraphField::kLibrary)) {
     for (const Message& encoded : library.messages(LibraryField::kFunction)) {
       FunctionDef function = decode_function(encoded, file);
       const std::string name = function.name;
       graph.functions[name] = std::move(function);
+      output_names[name] = decode_output_names(encoded);
     }
   }
+  name_outputs_of_calls(graph.functions, output_names);
   apply_debug_info(message.bytes(GraphField::kDebugInfo), graph);
   return graph;
 }

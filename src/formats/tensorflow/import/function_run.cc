@@ -195,6 +195,7 @@ class FunctionRun {
   Tensors compile_or_delegate(const Operation& op) {
     const std::vector<std::string> callees = importer_.functions_named_by(op.node());
     try {
+      if (importer_.request().has_host && op.attr.flag("_on_host")) refuse("is meant for the host");
       if (const OpRow* row = find_op(op.node().op)) {
         require(row->lower != nullptr, "must be part of a loop in the main graph");
         return row->lower(op).tensors;

@@ -1,5 +1,7 @@
 #include "formats/tensorflow/import/importer.h"
 
+#include <utility>
+
 #include "formats/scanner.h"
 #include "formats/tensorflow/import/function_run.h"
 #include "formats/tensorflow/ops/arrays.h"
@@ -148,7 +150,7 @@ void Importer::add_refusals_within(const NodeDef& node) {
   while (!pending.empty()) {
     const NodeDef& next = *pending.back();
     pending.pop_back();
-    if (find_op(next.op) == nullptr && !graph_.functions.contains(next.op) && !request_.has_host)
+    if (!is_usually_compiled(next.op) && !graph_.functions.contains(next.op) && !request_.has_host)
       add_refusal(next, kUnknownOp);
     for (const std::string& name : functions_named_by(next)) {
       const auto found = graph_.functions.find(name);
@@ -166,6 +168,13 @@ std::vector<std::string> Importer::functions_named_by(const NodeDef& node) const
       names = joined(std::move(names), value.strings);
   }
   return names;
+}
+
+Importer::Refusals Importer::exchange_refusals(Refusals refusals) {
+  refused_.clear();
+  searched_functions_.clear();
+  for (const auto& [node, reason] : refusals) refused_.insert(node);
+  return std::exchange(refusals_, std::move(refusals));
 }
 
 void Importer::report_refusals() const {

@@ -66,11 +66,14 @@ class Importer {
   const Position& position() const { return position_; }
   void move_to(Position position);
 
+  using Refusals = std::vector<std::pair<const NodeDef*, std::string>>;
   /// Notes a node that cannot be compiled. The import goes on, to find the others.
   void add_refusal(const NodeDef& node, const std::string& reason);
   /// Notes the unknown ops in the functions that a node names, which are not going to be run.
   void add_refusals_within(const NodeDef& node);
   bool has_refusals() const { return !refusals_.empty(); }
+  /// Replaces the notes and returns the old ones, so that another way can be tried.
+  Refusals exchange_refusals(Refusals refusals);
   /// Throws the one error that lists them, if there are any.
   void report_refusals() const;
 
@@ -84,7 +87,7 @@ class Importer {
   Position position_;
   int depth_ = 0;
   int64_t visited_nodes_ = 0;
-  std::vector<std::pair<const NodeDef*, std::string>> refusals_;
+  Refusals refusals_;
   std::set<const NodeDef*> refused_;
   std::set<std::string, std::less<>> searched_functions_;
 };

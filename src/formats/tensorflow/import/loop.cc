@@ -7,16 +7,18 @@
 #include "formats/tensorflow/import/branches.h"
 #include "formats/tensorflow/import/importer.h"
 #include "ir/builder/trace.h"
+#include "ir/elements.h"
 
 // What a loop carries is only known once its body has been seen: the variables that it writes, the
 // shapes of its lists' items and their number. So the loop is built on a guess, which is widened by
-// what the body returns, until that changes nothing.
+// what the body returns, until that changes nothing. A loop that cannot be built so is unrolled.
 namespace tenfold::tensorflow {
 namespace {
 
 using Kind = Layout::Kind;
 
 constexpr int kMaxGuesses = 16;
+constexpr int kMostUnrolledTrips = 256;
 /// How deeply nested loops are searched for a value that they all hand on.
 constexpr int kMaxInvariantDepth = 8;
 // The room of a list that grows for a number of trips that depends on data.
@@ -60,6 +62,19 @@ int64_t default_capacity(const Layout& list) {
   for (const Shape& leaf : list.parts[0].leaf_shapes()) bytes += leaf.byte_size();
   return list.max_length.value_or(
       std::clamp(kDefaultListBytes / bytes, kFewestDefaultItems, kMostDefaultItems));
+}
+
+/// A pred[] for whether the loop makes another trip.
+Expr goes_on(Importer& importer, const FunctionDef& condition, const Tensors& values) {
+  const Variables::State at_start = importer.variables().state();
+  const Tensors results = importer.call(condition, values);
+  if (importer.has_refusals()) return importer.builder().constant(false);
+  if (!importer.variables().written_since(at_start).empty())
+    refuse("the loop's condition changes a variable");
+  require(results.size() == 1, "the condition has {} results, but must have one", results.size());
+  const Expr holds = truth_of(importer, results[0]);
+  const auto& is_live = importer.position().liveness.condition;
+  return is_live ? holds & *is_live : holds;
 }
 
 class LoopBuilder {
@@ -121,17 +136,9 @@ class LoopBuilder {
   }
 
   Expr test(const Tensor& state) {
-    const Tensors values = scatter(state);
-    const Variables::State at_start = variables_.state();
-    const Tensors results = importer_.call(condition_, values);
-    const bool writes = !variables_.written_since(at_start).empty();
+    Expr holds = goes_on(importer_, condition_, scatter(state));
     variables_.restore(before_);
-    if (importer_.has_refusals()) return importer_.builder().constant(false);
-    if (writes) refuse("the loop's condition changes a variable");
-    require(results.size() == 1, "the condition has {} results, but must have one", results.size());
-    const Expr goes_on = truth_of(importer_, results[0]);
-    const auto& is_live = importer_.position().liveness.condition;
-    return is_live ? goes_on & *is_live : goes_on;
+    return holds;
   }
 
   /// If the guess was wrong, this widens it and returns `state`, for a loop that is thrown away.
@@ -178,11 +185,49 @@ class LoopBuilder {
   bool is_room_unsure_ = false;
 };
 
+/// Adds each trip on its own, which lets shapes differ between them. Gives nothing unless the trips
+/// can be counted.
+std::optional<Tensors> unroll(Importer& importer, const FunctionDef& condition,
+                              const FunctionDef& body, Tensors values) {
+  for (int trip = 0; trip <= kMostUnrolledTrips; ++trip) {
+    const std::optional<Literal> known =
+        importer.known_values().insist(goes_on(importer, condition, values));
+    if (!known || importer.has_refusals()) break;
+    if (element_as_integer(*known, 0) == 0) return values;
+    values = importer.call(body, values);
+    if (importer.has_refusals()) break;
+  }
+  return std::nullopt;
+}
+
+/// Gives nothing if the present node or one within it is refused, and notes why.
+std::optional<Tensors> attempt(Importer& importer, FunctionRef<std::optional<Tensors>()> way) {
+  const NodeDef& node = *importer.position().node;
+  try {
+    std::optional<Tensors> results = way();
+    if (!importer.has_refusals()) return results;
+  } catch (const Error& error) {
+    if (error.code() != Code::Unimplemented) throw;
+    importer.add_refusal(node, error.message());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Tensors add_loop(Importer& importer, const FunctionDef& condition, const FunctionDef& body,
                  const Tensors& inputs) {
-  return LoopBuilder(importer, condition, body, inputs).build();
+  const auto as_loop = [&] { return LoopBuilder(importer, condition, body, inputs).build(); };
+  if (importer.has_refusals()) return as_loop();
+  const Variables::State before = importer.variables().state();
+  if (std::optional<Tensors> results = attempt(importer, as_loop)) return *results;
+
+  Importer::Refusals refusals = importer.exchange_refusals({});
+  importer.variables().restore(before);
+  const auto unrolled = [&] { return unroll(importer, condition, body, inputs); };
+  if (std::optional<Tensors> results = attempt(importer, unrolled)) return *results;
+  importer.exchange_refusals(std::move(refusals));
+  return {Tensor({Kind::Refused})};
 }
 
 }  // namespace tenfold::tensorflow

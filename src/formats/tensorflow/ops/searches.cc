@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "formats/tensorflow/ops/elementwise.h"
+#include "formats/tensorflow/ops/indexing.h"
 #include "formats/tensorflow/ops/reductions.h"
 #include "ir/element_type.h"
 
@@ -25,25 +26,28 @@ Expr as_row(const Expr& x) {
   return reshape(x, {1, x.shape().element_count()});
 }
 
-/// The tuple (values, positions).
-Expr best_of_lines(const Expr& x, int64_t count, bool largest) {
+/// The values and their positions.
+Exprs best_of_lines(const Operation& op, int64_t count, bool largest) {
+  const Expr x = op.input(0);
   require(x.shape().rank() > 0, "the input is a scalar, but must have at least one axis");
   require(count >= 0, "Need k >= 0, got {}", count);
   require(x.dims().back() >= count, "input must have at least {} columns, but has {}", count,
           x.dims().back());
-  // Adding 0 makes the two zeros tie.
-  return top_k(is_float(x.type()) ? x + 0 : x, count, largest);
+  // Adding 0 makes the two zeros tie, but loses their signs, so the values are read from `x`.
+  const Expr best = top_k(is_float(x.type()) ? x + 0 : x, count, largest);
+  const int64_t last = x.shape().rank() - 1;
+  return {is_float(x.type()) ? take(op, x, best[1], last, last) : best[0], best[1]};
 }
 
 Results largest(const Operation& op) {
-  const Expr best = best_of_lines(op.input(0), op.integer(1), true);
+  const Exprs best = best_of_lines(op, op.integer(1), true);
   return Exprs{best[0], convert(best[1], op.attr.type("index_type", S32))};
 }
 
 Results nth_element(const Operation& op) {
   const int64_t n = op.integer(1);
   require(n >= 0 && n < INT32_MAX, "n is {}, but must be a position in the last axis", n);
-  const Expr best = best_of_lines(op.input(0), n + 1, op.attr.flag("reverse"))[0];
+  const Expr best = best_of_lines(op, n + 1, op.attr.flag("reverse"))[0];
   Dims dims = best.dims();
   Dims starts(dims.size());
   starts.back() = n;

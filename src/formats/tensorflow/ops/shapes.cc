@@ -110,6 +110,52 @@ Results lower_list_diff(const Operation& op) {
   return Exprs{take(op, x, positions, 0), positions};
 }
 
+/// An input whose elements decide the size of a result. Programs are not specialised on such data.
+Literal fixed_input(const Operation& op, int64_t index) {
+  const std::optional<Literal> value = op.known(op.input(index));
+  if (!value) refuse("the size of its result depends on data");
+  return *value;
+}
+
+Results lower_where(const Operation& op) {
+  const Literal mask = fixed_input(op, 0);
+  const Dims dims = mask.shape().dims();
+  require(!dims.empty(), "the input is a scalar, but must have at least one axis");
+  if (is_complex(mask.shape().type())) refuse("works on complex numbers");
+  Dims coordinates;
+  int64_t count = 0;
+  for (int64_t i = 0; i < mask.shape().element_count(); ++i) {
+    if (key_of(mask, i) == 0) continue;
+    ++count;
+    for (int64_t axis = 0; axis < std::ssize(dims); ++axis)
+      coordinates.push_back(i / product(dims_from(dims, axis + 1)) % dims[axis]);
+  }
+  return integer_array(op, S64, coordinates, Dims{count, std::ssize(dims)});
+}
+
+Results lower_dynamic_partition(const Operation& op) {
+  constexpr int64_t kMostParts = 65'536;
+  const Literal parts = fixed_input(op, 1);
+  const Expr x = input_of_least_rank(op, 0, parts.shape().rank());
+  require(parts.shape() == Shape(S32, dims_before(x.dims(), parts.shape().rank())),
+          "the partitions are {}, but must be of s32, with the first sizes of {}",
+          parts.shape().to_string(), x.shape().to_string());
+  const int64_t count = op.attr.integer("num_partitions");
+  require(count > 0 && count <= kMostParts, "num_partitions is {}, but must be from 1 to {}", count,
+          kMostParts);
+  const int64_t row_count = parts.shape().element_count();
+  std::vector<Dims> members(count);
+  for (int64_t row = 0; row < row_count; ++row) {
+    const int64_t part = element_as_integer(parts, row);
+    require(part >= 0 && part < count, "the partition {} is not in [0, {})", part, count);
+    members[part].push_back(row);
+  }
+  const Expr rows = reshape(x, joined({row_count}, dims_from(x.dims(), parts.shape().rank())));
+  Exprs results;
+  for (const Dims& own : members) results.push_back(take(op, rows, integer_array(op, S32, own), 0));
+  return results;
+}
+
 struct Formats {
   explicit Formats(const Operation& op)
       : source(op.attr.text("src_format", "NHWC")), target(op.attr.text("dst_format", "NCHW")) {
@@ -162,6 +208,8 @@ constexpr OpRow kOps[] = {
     {"ConcatOffset", lower_concat_offset},
     {"InvertPermutation", lower_invert_permutation},
     {"ListDiff", lower_list_diff, "out idx"},
+    {.names = "Where", .lower = lower_where, .is_sized_by_data = true},
+    {.names = "DynamicPartition", .lower = lower_dynamic_partition, .is_sized_by_data = true},
     {"DataFormatDimMap", lower_data_format_dim_map},
     {"DataFormatVecPermute", lower_data_format_vec_permute},
 };

@@ -80,4 +80,9 @@ const OpRow* find_op(std::string_view name) {
   return found != index.end() ? found->second : nullptr;
 }
 
+bool is_usually_compiled(std::string_view name) {
+  const OpRow* row = find_op(name);
+  return row != nullptr && !row->is_sized_by_data;
+}
+
 }  // namespace tenfold::tensorflow

@@ -26,6 +26,8 @@ struct OpRow {
   Results (*lower)(const Operation& op);
   /// If the op declares several outputs: their names, with spaces between. Functions use them.
   std::string_view outputs = {};
+  /// Whether the op selects by an input's elements, and so compiles only if those are constants.
+  bool is_sized_by_data = false;
 };
 
 using OpRows = std::span<const OpRow>;
@@ -77,5 +79,7 @@ std::vector<std::string_view> split_words(std::string_view text);
 
 /// Null if the op is unknown.
 const OpRow* find_op(std::string_view name);
+/// Whether the op can be expected to compile when nothing is known of its inputs.
+bool is_usually_compiled(std::string_view name);
 
 }  // namespace tenfold::tensorflow
