@@ -53,6 +53,13 @@ def test_selection_by_strings_runs_first():
     assert "floor(" in soft(f).experimental_get_compiler_ir(words)()
 
 
+def test_outputs_that_a_host_op_leaves_out():
+    def f(x):
+        return tf.linalg.svd(tf.unique(x).y[None], compute_uv=False)
+
+    assert_close(soft(f)(X), f(X))
+
+
 def distinct_of_each_row(x):
     rows = tf.TensorArray(x.dtype, size=2, infer_shape=False, element_shape=[None])
     for i in tf.range(2):

@@ -51,6 +51,12 @@ def _output_types(node: Any, output: Any) -> list[int]:
     return [output.type or node.attr[output.type_attr].type] * count
 
 
+def _trusted_shape(tensor: Any) -> Any:
+    """An output that an op leaves out, as Svd can, may not have its stated shape."""
+    is_used = tensor.consumers() or any(tensor is output for output in tensor.graph.outputs)
+    return tensor.shape if is_used else tf.TensorShape(None)
+
+
 def _list_outputs(node: Any, operation: Any) -> None:
     """The importer knows nothing of an op that it leaves to the host, but for these attributes."""
     op_def = _private.op_def(node.op)
@@ -65,7 +71,7 @@ def _list_outputs(node: Any, operation: Any) -> None:
             types.append(dtype)
             names.append(output.name.encode())
     if operation is not None and len(operation.outputs) == len(types):
-        shapes.extend(tensor.shape.as_proto() for tensor in operation.outputs)
+        shapes.extend(_trusted_shape(tensor).as_proto() for tensor in operation.outputs)
     else:
         shapes.extend([tf.TensorShape(None).as_proto()] * len(types))
 
