@@ -1,3 +1,4 @@
+#include "driver/lapack_calls.h"
 #include "driver/profile.h"
 #include "driver/stages.h"
 #include "driver/state.h"
@@ -12,9 +13,10 @@ namespace {
 
 FunctionPtr run_passes(const Program& program, const CompileOptions& options,
                        const backend::Machine& machine) {
-  return passes::run_pipeline(program.entry, {.optimize = options.optimize,
-                                              .fuse_multiply_add = machine.target.features.fma,
-                                              .print = to_hlo});
+  const FunctionPtr entry = replace_lapack_calls(program.entry, options.custom_calls);
+  return passes::run_pipeline(entry, {.optimize = options.optimize,
+                                      .fuse_multiply_add = machine.target.features.fma,
+                                      .print = to_hlo});
 }
 
 }  // namespace

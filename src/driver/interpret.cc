@@ -1,4 +1,5 @@
 #include "driver/arguments.h"
+#include "driver/lapack_calls.h"
 #include "interpreter/interpreter.h"
 #include "ir/element_type.h"
 #include "ir/elements.h"
@@ -20,8 +21,8 @@ void clear_unused_bits(Literal& array) {
 Literal interpret(const Program& program, std::span<const Literal> arguments,
                   const CustomCalls& custom_calls) {
   check_arguments(program, arguments);
-  std::vector<Literal> results =
-      interpreter::evaluate(*program.entry, leaves_of(arguments), custom_calls);
+  const FunctionPtr entry = replace_lapack_calls(program.entry, custom_calls);
+  std::vector<Literal> results = interpreter::evaluate(*entry, leaves_of(arguments), custom_calls);
   for (Literal& result : results) clear_unused_bits(result);
   return Literal::from_leaves(program.result_shape, results);
 }

@@ -1,5 +1,6 @@
 #include "ir/host_calls.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <random>
@@ -18,6 +19,16 @@ void fresh_seed(const Node& /*node*/, std::span<const void* const> /*operands*/,
 }
 
 }  // namespace
+
+Dims recorded_layouts(const std::vector<Dims>& major_to_minor) {
+  Dims recorded;
+  bool is_row_major = true;
+  for (const Dims& axes : major_to_minor) {
+    recorded.insert(recorded.end(), axes.rbegin(), axes.rend());
+    is_row_major = is_row_major && std::ranges::is_sorted(axes);
+  }
+  return is_row_major ? Dims() : recorded;
+}
 
 void fail_check(const Node& check) {
   fail(Code::InvalidArgument, check.location, "{}", check.attributes.text(Attr::Message));

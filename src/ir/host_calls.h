@@ -10,6 +10,9 @@ namespace tenfold {
 /// differs on every call, for ops that draw random numbers without a state.
 constexpr std::string_view kFreshSeedTarget = "tenfold.fresh_seed";
 
+/// Attr::OperandLayouts or Attr::ResultLayouts, from each buffer's axes in memory order.
+Dims recorded_layouts(const std::vector<Dims>& major_to_minor);
+
 /// Throws what a run that fails this check ends with.
 [[noreturn]] void fail_check(const Node& check);
 

@@ -3,6 +3,7 @@
 
 #include "driver/stages.h"
 #include "pjrt/compiled.h"
+#include "pjrt/host_calls.h"
 #include "tenfold/text.h"
 
 /// Passes `receive` the HLO text of the executable with that fingerprint. Returns false if there is
@@ -13,7 +14,10 @@ extern "C" bool tenfold_optimized_text(const char* fingerprint,
   try {
     const auto compiled = pjrt::find_compiled(fingerprint);
     if (!compiled) return false;
-    const std::string text = to_hlo(optimized(compiled->executable.program(), {}));
+    const Program& program = compiled->executable.program();
+    CompileOptions options;
+    options.custom_calls = pjrt::host_calls_for(program);  // So that LAPACK's calls stay.
+    const std::string text = to_hlo(optimized(program, options));
     receive(text.data(), text.size());
     return true;
   } catch (const std::exception&) {

@@ -4,6 +4,7 @@
 
 #include "formats/hlo/attributes.h"
 #include "ir/elements.h"
+#include "ir/host_calls.h"
 #include "ir/op_info.h"
 #include "support/numbers.h"
 
@@ -187,7 +188,52 @@ class InstructionBuilder {
       return bundle_of(
           builder_.add(Op::TopK, arrays(), {{Attr::Count, count}, {Attr::Largest, true}}));
     }
-    return {shape, add(leaves())};
+    const Field* constraints = instruction_.field("operand_layout_constraints");
+    return {shape, constraints ? add_call_with_layouts(constraints->value) : add(leaves())};
+  }
+
+  /// The target gets row-major buffers, so the axes go into memory order and come back from it.
+  Values add_call_with_layouts(Scanner constraints) {
+    std::vector<Dims> given;
+    std::vector<Shape> listed;
+    constraints.expect("{");
+    constraints.list("}", [&] {
+      const DeclaredShape operand = read_shape(constraints);
+      given = joined(std::move(given), memory_orders(operand.shape, operand.layout));
+      listed = joined(std::move(listed), operand.shape.leaves());
+    });
+    Values operands = leaves();
+    if (listed != shapes_of(operands)) {
+      reject(text("operand_layout_constraints lists {}, but the operands are {}",
+                  Shape::tuple(listed).to_string(), Shape::tuple(shapes_of(operands)).to_string()));
+    }
+    for (size_t i = 0; i < operands.size(); ++i) {
+      operands[i] = builder_.transpose(operands[i], given[i]);
+    }
+
+    const std::vector<Dims> made = memory_orders(declared_shape(instruction_), instruction_.layout);
+    std::vector<Shape> shapes = declared_shape(instruction_).leaves();
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      shapes[i] = shapes[i].with_dims(pick(shapes[i].dims(), made[i]));
+    }
+    attributes_.set({Attr::OperandLayouts, recorded_layouts(given)});
+    attributes_.set({Attr::ResultLayouts, recorded_layouts(made)});
+    Values results = builder_.add(Op::CustomCall, operands, attributes_, {}, shapes);
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i] = builder_.transpose(results[i], inverse_permutation(made[i]));
+    }
+    return results;
+  }
+
+  /// The axes of each leaf, from major to minor.
+  std::vector<Dims> memory_orders(const Shape& shape, const Layout& layout) const {
+    if (!shape.is_tuple()) return {major_to_minor(layout, shape.rank())};
+    std::vector<Dims> orders;
+    for (size_t i = 0; i < layout.elements.size(); ++i) {
+      orders =
+          joined(std::move(orders), memory_orders(shape.tuple_elements()[i], layout.elements[i]));
+    }
+    return orders;
   }
 
   Dims major_to_minor(const Layout& layout, int64_t rank) const {

@@ -79,8 +79,13 @@ DeclaredShape read_nested_shape(Scanner& in, int depth) {
   check_tuple_depth(in, depth);
   if (in.accept("(")) {
     std::vector<Shape> elements;
-    in.list(")", [&] { elements.push_back(read_nested_shape(in, depth + 1).shape); });
-    return {Shape::tuple(std::move(elements))};
+    Layout layout;
+    in.list(")", [&] {
+      DeclaredShape element = read_nested_shape(in, depth + 1);
+      elements.push_back(std::move(element.shape));
+      layout.elements.push_back(std::move(element.layout));
+    });
+    return {Shape::tuple(std::move(elements)), std::move(layout)};
   }
   DeclaredShape result{read_array_shape(in)};
   if (at_layout(in)) result.layout = read_layout(in, result.shape);

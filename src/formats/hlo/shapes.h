@@ -5,10 +5,11 @@
 
 namespace tenfold::hlo {
 
-/// How an array lies in XLA's memory. Only the meaning of a bitcast depends on it.
+/// How an array lies in XLA's memory. Only bitcasts and custom calls depend on it.
 struct Layout {
   Dims minor_to_major;  ///< Empty if the text gives none, which means row-major.
   bool tiled = false;
+  std::vector<Layout> elements = {};  ///< Of a tuple.
 };
 
 struct DeclaredShape {

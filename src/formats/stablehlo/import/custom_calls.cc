@@ -4,6 +4,7 @@
 
 #include "formats/scanner.h"
 #include "formats/stablehlo/import/handlers.h"
+#include "ir/host_calls.h"
 #include "support/numbers.h"
 
 namespace tenfold::mlir {
@@ -68,21 +69,15 @@ constexpr Handler kTargets[] = {
     {"shape_assertion", import_shape_assertion},
 };
 
-/// The order in memory of each buffer's axes.
-struct Layouts {
-  std::vector<Dims> major_to_minor;
-  /// As the node records them.
-  Dims recorded;
-};
-
-Layouts read_layouts(const Site& site, std::string_view name, const std::vector<Shape>& shapes) {
+/// Each buffer's axes, from major to minor.
+std::vector<Dims> read_layouts(const Site& site, std::string_view name,
+                               const std::vector<Shape>& shapes) {
   const Attribute* list = site.find(name);
   const bool is_given = list && !list->elements.empty();
   if (is_given && list->elements.size() != shapes.size()) {
     site.reject("{} lists {} layouts, but needs {}", name, list->elements.size(), shapes.size());
   }
-  Layouts layouts;
-  bool is_row_major = true;
+  std::vector<Dims> layouts;
   for (size_t i = 0; i < shapes.size(); ++i) {
     const Dims axes = sequence(shapes[i].rank());
     const Dims layout =
@@ -90,11 +85,8 @@ Layouts read_layouts(const Site& site, std::string_view name, const std::vector<
     if (!std::is_permutation(layout.begin(), layout.end(), axes.begin(), axes.end())) {
       site.reject("entry {} of {} must list each axis of {} once", i, name, shapes[i].to_string());
     }
-    layouts.major_to_minor.emplace_back(layout.rbegin(), layout.rend());
-    layouts.recorded = joined(std::move(layouts.recorded), layout);
-    is_row_major = is_row_major && layouts.major_to_minor.back() == axes;
+    layouts.emplace_back(layout.rbegin(), layout.rend());
   }
-  if (is_row_major) layouts.recorded.clear();
   return layouts;
 }
 
@@ -162,20 +154,20 @@ Bundles import_host_call(const Site& site) {
   GraphBuilder& builder = site.builder();
   Values operands = leaves_of(site.operands());
   std::vector<Shape> shapes = site.result_leaves();
-  const Layouts given = read_layouts(site, "operand_layouts", shapes_of(operands));
-  const Layouts made = read_layouts(site, "result_layouts", shapes);
+  const std::vector<Dims> given = read_layouts(site, "operand_layouts", shapes_of(operands));
+  const std::vector<Dims> made = read_layouts(site, "result_layouts", shapes);
   for (size_t i = 0; i < operands.size(); ++i) {
-    operands[i] = builder.transpose(operands[i], given.major_to_minor[i]);
+    operands[i] = builder.transpose(operands[i], given[i]);
   }
   for (size_t i = 0; i < shapes.size(); ++i) {
-    shapes[i] = shapes[i].with_dims(pick(shapes[i].dims(), made.major_to_minor[i]));
+    shapes[i] = shapes[i].with_dims(pick(shapes[i].dims(), made[i]));
   }
   Attributes attributes = host_call_attributes(site);
-  attributes.set({Attr::OperandLayouts, given.recorded});
-  attributes.set({Attr::ResultLayouts, made.recorded});
+  attributes.set({Attr::OperandLayouts, recorded_layouts(given)});
+  attributes.set({Attr::ResultLayouts, recorded_layouts(made)});
   Values results = builder.add(Op::CustomCall, operands, std::move(attributes), {}, shapes);
   for (size_t i = 0; i < results.size(); ++i) {
-    results[i] = builder.transpose(results[i], inverse_permutation(made.major_to_minor[i]));
+    results[i] = builder.transpose(results[i], inverse_permutation(made[i]));
   }
   return site.as_results(results);
 }

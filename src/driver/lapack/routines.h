@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "driver/lapack/call.h"
+
+namespace tenfold::lapack {
+
+struct Routine {
+  ElementType type;
+  /// Gives the handler's results, in its order.
+  Exprs (*build)(Call& call);
+};
+
+/// By a target such as "lapack_dgetrf_ffi".
+std::optional<Routine> find_routine(std::string_view target);
+
+}  // namespace tenfold::lapack
