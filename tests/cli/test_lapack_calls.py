@@ -256,3 +256,13 @@ def test_calls_that_cannot_be_replaced(tenfold, function, message):
     Path("program").write_bytes(lowered(function, [A], "stablehlo"))
     np.savez("in.npz", A)
     assert message in tenfold("run program --inputs in.npz", status=1).stderr
+
+
+def test_layout_constraints_must_match_the_operands(tenfold):
+    program = """
+        a = f32[3,3] parameter(0)
+        r = (f32[3,3]{0,1}, f32[3]) custom-call(a), custom_call_target="lapack_sgeqrf_ffi",
+            operand_layout_constraints={f32[3]{0}}
+    """
+    error = tenfold("show p.hlo", program, status=1).stderr
+    assert "lists (f32[3]), but the operands are (f32[3,3])" in error
