@@ -27,7 +27,7 @@ test: configure
 NEW_PYTHON ?= python3
 NEW_VENV := build/newest-jax
 test-newest-jax: configure
-	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt
+	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt tenfold_python
 	$(NEW_PYTHON) -m venv --clear $(NEW_VENV)
 	$(NEW_VENV)/bin/python -m pip install --quiet flatbuffers jax mpmath pytest scikit-build-core
 	@$(NEW_VENV)/bin/python -c 'import jax; print("JAX", jax.__version__)'

@@ -6,12 +6,13 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(tenfold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
-install(TARGETS tenfold EXPORT tenfold)
-install(TARGETS tenfold_cli tenfold_pjrt tenfold_python)
+install(TARGETS tenfold tenfold_cli EXPORT tenfold)
+install(TARGETS tenfold_pjrt tenfold_python)
 install(DIRECTORY include/tenfold TYPE INCLUDE)
 
-# The library's dependencies are all private, so its exported target is the whole package.
+# The library's dependencies are all private, so the package need not look for them.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tenfold)
-install(EXPORT tenfold NAMESPACE tenfold:: FILE tenfold-config.cmake DESTINATION ${package_folder})
+install(EXPORT tenfold NAMESPACE tenfold:: FILE tenfold-targets.cmake DESTINATION ${package_folder})
+install(FILES cmake/tenfold-config.cmake cmake/TenfoldAddLibrary.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(tenfold-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tenfold-config-version.cmake DESTINATION ${package_folder})

@@ -29,6 +29,17 @@ function(tenfold_layer name)
   set_property(GLOBAL APPEND PROPERTY TENFOLD_LAYERS tenfold_${name})
 endfunction()
 
+# Lets a layer include each of these files of its own as a string literal, from FILE.inc.
+function(tenfold_embed layer)
+  foreach(name IN LISTS ARGN)
+    set(source ${PROJECT_SOURCE_DIR}/src/${layer}/${name})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    file(READ ${source} text)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/layers/${layer}/${name}.inc
+         CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  endforeach()
+endfunction()
+
 # Links all layers into the one shared library. LLVM stays hidden inside it, so that it can share
 # a process with other copies of LLVM.
 function(tenfold_core_library)

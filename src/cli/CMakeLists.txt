@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tenfold_cli ${sources})
-set_target_properties(tenfold_cli PROPERTIES OUTPUT_NAME tenfold)
+set_target_properties(tenfold_cli PROPERTIES OUTPUT_NAME tenfold EXPORT_NAME cli)
+add_executable(tenfold::cli ALIAS tenfold_cli)
 target_link_libraries(tenfold_cli PRIVATE tenfold_references CLI11::CLI11)
 
 # CLI11 is slow to optimise, and parses one command line.

@@ -124,6 +124,56 @@ void add_show(CLI::App& app, Request& request) {
       ->capture_default_str();
 }
 
+void add_tfcompile_options(CLI::App& parser, Request& request) {
+  CompileRequest& compile = request.compile;
+  const auto add = [&](const std::string& name, auto& value, const std::string& description) {
+    return parser.add_option(name, value, description)
+        ->group("As for tfcompile")
+        ->option_text("TEXT");
+  };
+  add("--graph", compile.graph, "PROGRAM, compiled by default for any x86-64")->excludes("PROGRAM");
+  add("--out_header", compile.header, "The header's path");
+  add("--out_function_object", compile.object, "The object's path");
+  add("--out_metadata_object", compile.metadata_object, "Where to write an empty object");
+  parser.add_flag("--dump_fetch_nodes", compile.dump_fetch_nodes, "Only print the fetched nodes")
+      ->group("As for tfcompile")
+      ->needs("--config");
+
+  // Names and shapes are always there, and the others steer parts that Tenfold does not have.
+  parser.add_flag("--gen_name_to_index,--gen_program_shape")->group("");
+  for (const char* name : {"--debug_info", "--debug_info_path_begin_marker", "--mlir_components"})
+    parser.add_option(name)->expected(0, 1)->group("");
+}
+
+void add_compile(CLI::App& app, Request& request) {
+  CLI::App& parser = add_command(app, request, compile_command, "compile",
+                                 "Write a program as an object file and a C header");
+  CompileRequest& compile = request.compile;
+  add_program(parser, request);
+  parser.get_option("PROGRAM")->required(false);
+  parser.get_option("--threads")->description("Add an entry point that uses up to N threads");
+  add_file(parser, "--inputs", request.inputs, "Arguments that give a TensorFlow graph its sizes");
+  const auto add = [&](const std::string& name, auto& value, const std::string& kind,
+                       const std::string& description) {
+    parser.add_option(name, value, description)->option_text(kind);
+  };
+  add("--name,--entry_point", compile.name, "NAME", "The function's name (default: the file's)");
+  add("--out", compile.folder, "DIR", "The folder for NAME.h and NAME.o (default: this one)");
+  add("--target,--target_triple", compile.triple, "TRIPLE", "x86_64, aarch64, wasm32 or a triple");
+  add("--target_cpu", request.options.cpu, "CPU", "The same as --cpu");
+  add("--features,--target_features", compile.features, "+A,-B", "Changes to the CPU's features");
+  add("--cpp-class,--cpp_class", compile.cpp_class, "NS::NAME", "Add a C++ class to the header");
+  parser.add_flag("--shared", compile.shared, "Also write libNAME.so");
+  parser.add_flag("--weights-as-arguments", compile.weights_as_arguments,
+                  "Leave the weights out of the object, and write them to NAME.weights");
+  add_tfcompile_options(parser, request);
+  parser.parse_complete_callback([&request] {
+    request.program = request.compile.graph.value_or(request.program);
+    if (request.program.empty() && !request.compile.dump_fetch_nodes)
+      throw UsageError{"PROGRAM or --graph is required"};
+  });
+}
+
 void add_test(CLI::App& app, Request& request) {
   CLI::App& test = add_command(app, request, test_command, "test",
                                "Run self-checking StableHLO files, interpreted and compiled");
@@ -187,6 +237,7 @@ Request parse_command_line(int argc, const char* const* argv) {
   add_run(app, request);
   add_bench(app, request);
   add_show(app, request);
+  add_compile(app, request);
   add_test(app, request);
   add_accuracy(app, request);
   try {

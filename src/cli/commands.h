@@ -32,6 +32,24 @@ struct AccuracyRequest {
   std::optional<std::string> results;
 };
 
+/// The options of `tenfold compile`.
+struct CompileRequest {
+  std::optional<std::string> name;
+  std::optional<std::string> folder;
+  std::string triple;
+  std::string features;
+  std::string cpp_class;
+  bool shared = false;
+  bool weights_as_arguments = false;
+
+  // tfcompile's.
+  std::optional<std::string> graph;
+  std::optional<std::string> header;
+  std::optional<std::string> object;
+  std::optional<std::string> metadata_object;
+  bool dump_fetch_nodes = false;
+};
+
 /// What the command line asks for.
 struct Request {
   void (*command)(const Request&) = nullptr;
@@ -49,11 +67,13 @@ struct Request {
   double seconds = 0.5;
   std::string stage = "hlo";
   AccuracyRequest accuracy;
+  CompileRequest compile;
 };
 
 void run_command(const Request& request);
 void bench_command(const Request& request);
 void show_command(const Request& request);
+void compile_command(const Request& request);
 void test_command(const Request& request);
 void accuracy_command(const Request& request);
 

@@ -9,7 +9,6 @@
 #include "tenfold/text.h"
 
 namespace tenfold {
-namespace {
 
 FunctionPtr run_passes(const Program& program, const CompileOptions& options,
                        const backend::Machine& machine) {
@@ -18,8 +17,6 @@ FunctionPtr run_passes(const Program& program, const CompileOptions& options,
                                       .fuse_multiply_add = machine.target.features.fma,
                                       .print = to_hlo});
 }
-
-}  // namespace
 
 Executable compile(const Program& program, const CompileOptions& options) {
   return compile_with_probes(program, options, nullptr);

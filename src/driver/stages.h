@@ -6,8 +6,15 @@
 #include "tenfold/executable.h"
 
 namespace tenfold {
+namespace backend {
+struct Machine;
+}  // namespace backend
 
 enum class Stage : uint8_t { Kernel, Llvm, Assembly };
+
+/// All graph passes, as they run for this machine.
+FunctionPtr run_passes(const Program& program, const CompileOptions& options,
+                       const backend::Machine& machine);
 
 /// The program after all graph passes, as code generation gets it.
 Program optimized(const Program& program, const CompileOptions& options);

@@ -5,6 +5,7 @@
 #include "formats/tensorflow/files/graph_def.h"
 #include "support/fail.h"
 #include "support/file.h"
+#include "support/file_content.h"
 #include "tenfold/tensorflow.h"
 #include "tenfold/text.h"
 
@@ -30,7 +31,8 @@ Program parse_stablehlo(std::string_view content, const std::string& file_name) 
 
 Program read_program(const std::string& path) {
   if (is_folder(path)) return read_saved_model(path);
-  const std::string content = read_file(path);
+  const FileContent file(path);
+  const std::string_view content = file.bytes();
   if (mlir::is_bytecode(content)) return parse_stablehlo(content, path);
   const Location location = Location::in_file(path);
   if (content.starts_with("PK\3\4") || content.starts_with("\x93NUMPY")) {

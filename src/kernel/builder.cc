@@ -33,6 +33,17 @@ Values results_of(Value call) {
   return results;
 }
 
+void clear_unused_data(Module& module) {
+  std::vector<Data> used(module.data.size());
+  for (const auto& function : module.functions) {
+    for_each_instruction(function->body, [&](const Instruction& instruction) {
+      if (instruction.opcode != Opcode::Data) return;
+      used[instruction.immediate] = module.data[instruction.immediate];
+    });
+  }
+  module.data = std::move(used);
+}
+
 void remove_uncalled_functions(Module& module) {
   std::unordered_set<const Function*> called = {module.functions.back().get()};
   for (const auto& function : std::views::reverse(module.functions)) {
@@ -53,7 +64,7 @@ struct Builder::State {
   std::unordered_map<std::string, const Function*> by_fingerprint;
   std::unordered_map<std::string, const Function*> by_signature;
   std::unordered_map<std::string_view, int64_t> small_data;
-  std::unordered_map<const std::byte*, int64_t> large_data;
+  std::unordered_map<const void*, int64_t> large_data;
 
   FunctionBuilder& current() { return *open_functions.back(); }
 
@@ -124,6 +135,7 @@ Module Builder::finish() {
   const Value success = constant(Scalar::S32, 0);
   state_->module.functions.push_back(state_->current().finish({success.instruction()}).function);
   remove_uncalled_functions(state_->module);
+  clear_unused_data(state_->module);
   return std::move(state_->module);
 }
 
@@ -159,11 +171,17 @@ Value Builder::lane_numbers(Type type) {
 
 Value Builder::data(Data data) {
   constexpr int64_t kSmallBytes = 1 << 16;
-  const std::string_view contents(reinterpret_cast<const char*>(data.bytes.get()), data.size);
   const int64_t next = std::ssize(state_->module.data);
-  const int64_t position = data.size <= kSmallBytes
-                               ? state_->small_data.emplace(contents, next).first->second
-                               : state_->large_data.emplace(data.bytes.get(), next).first->second;
+  int64_t position = 0;
+  if (data.size <= kSmallBytes) {
+    data = data.in_memory();
+    const std::string_view contents(reinterpret_cast<const char*>(data.bytes.get()), data.size);
+    position = state_->small_data.emplace(contents, next).first->second;
+  } else {
+    const void* identity = data.bytes.get();
+    if (data.generator) identity = data.generator.get();
+    position = state_->large_data.emplace(identity, next).first->second;
+  }
   if (position == next) state_->module.data.push_back(std::move(data));
   return add({Opcode::Data, Scalar::ConstPointer, {}, position});
 }

@@ -3,9 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "support/function_ref.h"
 
 // The kernel IR: structured control flow over scalar and vector values. It knows no CPU.
 namespace tenfold::kernel {
@@ -92,10 +96,21 @@ struct Function {
   std::deque<Instruction> instructions;
 };
 
-/// Read-only bytes, 64-byte aligned.
+using ByteSink = FunctionRef<void(std::string_view)>;
+
+/// Read-only bytes, 64-byte aligned. Empty if no code uses them.
 struct Data {
+  using Generator = std::function<void(ByteSink)>;
+
   std::shared_ptr<const std::byte> bytes;
   int64_t size = 0;
+  /// If set, it stands for `bytes`, which can then go to a file without ever being in memory.
+  std::shared_ptr<const Generator> generator = {};
+
+  /// Gives the bytes in order, a piece at a time.
+  void write_to(ByteSink sink) const;
+  /// The same without a generator.
+  Data in_memory() const;
 };
 
 struct Module {

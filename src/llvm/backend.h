@@ -18,8 +18,10 @@ struct Machine {
   bool runs_here = false;
 };
 
-/// Empty arguments mean the host's. Throws if LLVM does not know the CPU or the triple.
-Machine find_machine(const std::string& cpu = "", const std::string& triple = "");
+/// Without a CPU or a triple it is the host; with only a triple, the least CPU of that kind.
+/// `features`, such as "+avx2,-fma", amend the CPU's. Throws on a name that LLVM does not know.
+Machine find_machine(const std::string& cpu = "", const std::string& triple = "",
+                     const std::string& features = "");
 
 /// A compiled module: relocatable objects, and the data that they refer to.
 struct ObjectCode {

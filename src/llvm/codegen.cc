@@ -1,3 +1,5 @@
+#include "llvm/codegen.h"
+
 #include <llvm/ADT/SmallString.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -18,8 +20,6 @@
 namespace tenfold::backend {
 namespace {
 
-enum class Output : uint8_t { Object, Assembly, LlvmText };
-
 /// Functions that are compiled together, on one thread.
 struct Unit {
   std::vector<const kernel::Function*> functions;
@@ -29,15 +29,12 @@ struct Unit {
 
 /// Each unit pays for setting up LLVM's passes, so small functions share one.
 constexpr int64_t kUnitInstructions = 500;
-/// LLVM's scheduler and register allocator take far more than linear time on larger functions.
-constexpr int64_t kOptimizedInstructions = 12'000;
 
 std::vector<Unit> split_into_units(const kernel::Module& module) {
   Unit quick{.effort = Effort::Quick};
   std::vector<Unit> units(1);
   for (const auto& function : module.functions) {
-    int64_t size = 0;
-    kernel::for_each_instruction(function->body, [&](const kernel::Instruction&) { ++size; });
+    const int64_t size = instruction_count(*function);
     const bool is_quick = function->is_cold || size > kOptimizedInstructions;
     const bool is_full = units.back().size > 0 && units.back().size + size > kUnitInstructions;
     if (!is_quick && is_full) units.emplace_back();
@@ -58,7 +55,24 @@ std::string compile(const Unit& unit, const Machine& machine, Output output) {
   module.setTargetTriple(machine.triple);
   module.setDataLayout(target_machine->createDataLayout());
   translate(unit.functions, machine.target, module);
+  return emit(module, *target_machine, output);
+}
 
+std::string compile_to_text(const kernel::Module& module, const Machine& machine, Output output) {
+  std::string all;
+  for (const Unit& unit : split_into_units(module)) all += compile(unit, machine, output);
+  return all;
+}
+
+}  // namespace
+
+int64_t instruction_count(const kernel::Function& function) {
+  int64_t count = 0;
+  kernel::for_each_instruction(function.body, [&](const kernel::Instruction&) { ++count; });
+  return count;
+}
+
+std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   // LLVM is built without assertions, so malformed IR would crash it or be miscompiled.
@@ -73,20 +87,12 @@ std::string compile(const Unit& unit, const Machine& machine, Output output) {
     llvm::legacy::PassManager passes;  // Flushes its output when it is destroyed.
     const auto file_type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
                                                     : llvm::CodeGenFileType::AssemblyFile;
-    const bool failed = target_machine->addPassesToEmitFile(passes, stream, nullptr, file_type);
+    const bool failed = machine.addPassesToEmitFile(passes, stream, nullptr, file_type);
     TENFOLD_ASSERT(!failed);
     passes.run(module);
   }
   return std::string(bytes);
 }
-
-std::string compile_to_text(const kernel::Module& module, const Machine& machine, Output output) {
-  std::string all;
-  for (const Unit& unit : split_into_units(module)) all += compile(unit, machine, output);
-  return all;
-}
-
-}  // namespace
 
 ObjectCode compile_objects(const kernel::Module& module, const Machine& machine, int threads) {
   const std::vector<Unit> units = split_into_units(module);
@@ -104,7 +110,9 @@ ObjectCode compile_objects(const kernel::Module& module, const Machine& machine,
   }
   work();
   for (std::future<void>& helper : helpers) helper.get();
-  return {std::move(objects), module.data, module.functions.back()->name};
+  std::vector<kernel::Data> data = module.data;
+  for (kernel::Data& constant : data) constant = constant.in_memory();
+  return {std::move(objects), std::move(data), module.functions.back()->name};
 }
 
 std::string llvm_text(const kernel::Module& module, const Machine& machine) {

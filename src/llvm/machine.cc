@@ -39,6 +39,7 @@ const llvm::Target& find_target(const std::string& triple) {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();  // for cpuid, which has no intrinsic
     LLVMInitializeAArch64TargetInfo();
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
@@ -112,13 +113,8 @@ bool host_has_features_of(const Machine& machine) {
   return true;
 }
 
-}  // namespace
-
-Machine find_machine(const std::string& cpu, const std::string& triple) {
-  static const Machine host = find_host();
-  if (cpu.empty() && triple.empty()) return host;
-
-  Machine machine{triple.empty() ? host.triple : llvm::Triple::normalize(triple)};
+Machine named_machine(const std::string& cpu, const std::string& triple) {
+  Machine machine{llvm::Triple::normalize(triple)};
   const llvm::Triple parsed(machine.triple);
   machine.cpu = parsed.isX86() ? "x86-64" : "generic";
   if (parsed.isWasm()) machine.features = "+simd128,+bulk-memory,+nontrapping-fptoint,+sign-ext";
@@ -128,9 +124,43 @@ Machine find_machine(const std::string& cpu, const std::string& triple) {
     if (!is_known || (parsed.isX86() && !subtarget_of(machine)->checkFeatures("+64bit"))) {
       fail(Code::InvalidArgument, {},
            "the CPU is '{}', but must be a 64-bit one for {}, such as {}", cpu, machine.triple,
-           parsed.isX86() ? "x86-64-v3" : "neoverse-n1");
+           parsed.isX86() ? "x86-64-v3" : (parsed.isWasm() ? "generic" : "neoverse-n1"));
     }
   }
+  return machine;
+}
+
+void add_features(Machine& machine, llvm::StringRef features) {
+  llvm::SmallVector<llvm::StringRef> changes;
+  features.split(changes, ',', -1, /*KeepEmpty=*/false);
+  const auto subtarget = subtarget_of(machine);
+  for (const llvm::StringRef change : changes) {
+    const auto is_meant = [&](const auto& feature) { return change.drop_front() == feature.Key; };
+    if ((change[0] != '+' && change[0] != '-') ||
+        std::ranges::none_of(subtarget->getAllProcessorFeatures(), is_meant)) {
+      fail(Code::InvalidArgument, {},
+           "the feature '{}' must be + or - and then a name that LLVM knows for {}", change.str(),
+           machine.triple);
+    }
+    machine.features += (machine.features.empty() ? "" : ",") + change.str();
+  }
+  if (llvm::Triple(machine.triple).isX86() &&
+      !subtarget_of(machine)->checkFeatures("+64bit,+sse2,-soft-float")) {
+    fail(Code::InvalidArgument, {}, "the features '{}' must leave all that any x86-64 has",
+         features.str());
+  }
+}
+
+}  // namespace
+
+Machine find_machine(const std::string& cpu, const std::string& triple,
+                     const std::string& features) {
+  static const Machine host = find_host();
+  const bool is_host = cpu.empty() && triple.empty();
+  if (is_host && features.empty()) return host;
+
+  Machine machine = is_host ? host : named_machine(cpu, triple.empty() ? host.triple : triple);
+  add_features(machine, features);
   machine.target = describe(machine);
   machine.runs_here = machine.triple == host.triple && host_has_features_of(machine);
   return machine;

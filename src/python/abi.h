@@ -16,6 +16,8 @@ PyObject* Py_BuildValue(const char* format, ...);
 PyObject* PyErr_Occurred();
 void PyErr_SetObject(PyObject* type, PyObject* value);
 
+long long PyLong_AsLongLong(PyObject* integer);
+PyObject* PyObject_GetAttrString(PyObject* object, const char* name);
 int PyObject_IsTrue(PyObject* object);
 PyObject* PyObject_CallFunction(PyObject* callable, const char* format, ...);
 PyObject* PyList_New(ssize_t size);

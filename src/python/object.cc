@@ -47,6 +47,16 @@ Object Object::of(int integer) {
   return Object(Py_BuildValue("i", integer));
 }
 
+int64_t Object::integer() const {
+  const int64_t value = PyLong_AsLongLong(get());
+  if (value == -1 && PyErr_Occurred() != nullptr) throw Raised();
+  return value;
+}
+
+Object Object::attribute(const char* name) const {
+  return Object(PyObject_GetAttrString(get(), name));
+}
+
 bool Object::is_true() const {
   const int truth = PyObject_IsTrue(get());
   if (truth < 0) throw Raised();

@@ -34,6 +34,8 @@ class Object {
   PyObject* release() { return pointer_.release(); }
 
   bool is_true() const;
+  int64_t integer() const;
+  Object attribute(const char* name) const;
   /// These last as long as the object.
   std::string_view text() const;
   std::string_view bytes() const;

@@ -1,4 +1,4 @@
-# Installs the build in BUILD, then builds and runs the C++ example against the installed copy.
+# Installs the build in BUILD, then builds and runs the examples against the installed copy.
 
 set(work ${BUILD}/install_test)
 file(REMOVE_RECURSE ${work})
@@ -15,10 +15,14 @@ run(${work}/prefix/bin/tenfold --version)
 run(${CMAKE_COMMAND} -S ${SOURCE}/examples -B ${work}/examples -G ${GENERATOR}
     -DCMAKE_PREFIX_PATH=${work}/prefix -DCMAKE_CXX_COMPILER=${COMPILER} "-DCMAKE_CXX_FLAGS=${FLAGS}")
 run(${CMAKE_COMMAND} --build ${work}/examples)
-run(${work}/examples/conjugate_gradient)
 
-set(expected "x = 1.000000 2.000000 3.000000 after 3 steps\n")
-if(NOT output STREQUAL expected)
-  message(FATAL_ERROR "The example printed\n${output}instead of\n${expected}")
-endif()
+function(expect program expected)
+  run(${work}/examples/${program})
+  if(NOT output STREQUAL expected)
+    message(FATAL_ERROR "${program} printed\n${output}instead of\n${expected}")
+  endif()
+endfunction()
+
+expect(conjugate_gradient "x = 1.000000 2.000000 3.000000 after 3 steps\n")
+expect(populations "prey 1.9512, predators 1.0280\n")  # as SciPy's solve_ivp has them
 file(REMOVE_RECURSE ${work})

@@ -1,5 +1,6 @@
 """Makes Tenfold a JAX backend."""
 
+import functools
 from typing import NoReturn
 
 PLATFORM = "tenfold"
@@ -15,12 +16,13 @@ def initialize() -> None:
     if chosen and PLATFORM not in chosen.split(","):
         return
     try:
-        _install()
+        install()
     except Exception as error:
         _register_failure(error)
 
 
-def _install() -> None:
+@functools.cache
+def install() -> None:
     from tenfold import plugin_path
     from tenfold._jax import (
         callbacks,

@@ -82,9 +82,11 @@ _mlir = _module(
     "lower_jaxpr_to_module",
     "make_ir_context",
     "multi_broadcast_in_dim",
+    "refine_polymorphic_shapes",
     "register_lowering",
 )
 _public_mlir = _module("jax.interpreters.mlir", "emit_python_callback")
+_runtime = _module("jaxlib._jax", "mlir.serialize_portable_artifact")
 _stages = _module("jax._src.stages", "Executable.as_text", "Executable.xla_extension_executable")
 
 buffer_callback_p: Primitive = _buffer_callback.buffer_callback_p
@@ -232,6 +234,15 @@ def add_function(context: Any, function: Any) -> None:
     """Adds a function to the module being lowered, renaming it if its name is taken."""
     context.module_context.ip.insert(function)
     context.module_context.symbol_table.insert(function)
+
+
+def portable_artifact(lowered: Any, version: str) -> bytes:
+    """The module as a plugin would get it, with the sizes that an export left symbolic settled."""
+    module = lowered.compiler_ir()
+    sizes = lowered._lowering.compile_args.get("shape_poly_state")
+    if sizes is not None and sizes.uses_dim_vars:
+        module = _mlir.refine_polymorphic_shapes(module)
+    return bytes(_runtime.mlir.serialize_portable_artifact(module, version, True))
 
 
 # Callbacks.

@@ -6,6 +6,7 @@
 #include "ir/element_type.h"
 #include "ir/elements.h"
 #include "support/fail.h"
+#include "support/file_content.h"
 #include "support/numbers.h"
 
 namespace tenfold::mlir {
@@ -63,7 +64,7 @@ Literal unpack_flags(const Shape& shape, std::string_view bytes) {
 Literal copy_elements(const Shape& shape, std::string_view bytes) {
   Literal array(shape);
   if (bytes.empty()) return array;
-  std::memcpy(array.mutable_bytes(), bytes.data(), bytes.size());
+  copy_from_input(array.mutable_bytes(), bytes);
   const int bits = info(shape.type()).bits;
   if (bits >= 8) return array;
   for (std::byte& byte : std::span(array.mutable_bytes(), bytes.size())) {

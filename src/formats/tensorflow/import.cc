@@ -90,6 +90,7 @@ class GraphImport {
     importer_.report_refusals();
     imported_.changed_variables = importer_.variables().written_since(at_start);
     for (int number : imported_.changed_variables) add_changed(number);
+    add_variable_slots();
     check_specialized();
     return finish();
   }
@@ -139,6 +140,18 @@ class GraphImport {
   void add_changed(int number) {
     results_.push_back(importer_.array(importer_.variables().read(Variables::handle(number))));
     result_names_.push_back(request_.variables[number].name);
+  }
+
+  void add_variable_slots() {
+    std::vector<std::optional<int>> results(request_.variables.size());
+    auto result = static_cast<int>(request_.fetches.size());
+    for (const int number : imported_.changed_variables) results[number] = result++;
+    auto parameter = static_cast<int>(request_.feeds.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      const VariableBinding& variable = request_.variables[i];
+      if (variable.load) continue;
+      imported_.variable_slots.push_back({parameter++, results[i], variable.is_read_only});
+    }
   }
 
   void check_specialized() {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "formats/tensorflow/graph.h"
-#include "tenfold/program.h"
+#include "ir/variable_slot.h"
 
 // From a TensorFlow graph to a program. Config files, SavedModels and the Python package all come
 // through here.
@@ -74,6 +74,8 @@ struct Imported {
   Program program;
   /// Positions among the request's variables.
   std::vector<int> changed_variables;
+  /// The variables that are parameters.
+  std::vector<VariableSlot> variable_slots;
   /// The parameters whose value the program depends on.
   std::vector<int> specialized;
   std::vector<bool> fetch_is_handle;

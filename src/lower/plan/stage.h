@@ -52,7 +52,7 @@ struct Stage {
   /// The element width that decides how many lanes to use.
   int lane_bytes = 4;
   /// By panel width, the copies of a product's constant operand, which its tiles share.
-  mutable std::map<int64_t, Literal> packed_weights;
+  mutable std::map<int64_t, kernel::Data> packed_weights;
 
   const Node& node() const { return *nodes.back(); }
   /// Whether the access reads exactly the point that the stage writes.

@@ -8,8 +8,10 @@
 #include "formats/tensorflow/files/arguments.h"
 #include "formats/tensorflow/files/config.h"
 #include "formats/tensorflow/files/graph_def.h"
+#include "formats/tensorflow/models.h"
 #include "formats/tensorflow/ops/table.h"
 #include "support/file.h"
+#include "support/file_content.h"
 
 namespace tenfold {
 namespace tensorflow {
@@ -114,7 +116,7 @@ std::vector<std::string> result_names(const Config& config, const Imported& impo
   return names;
 }
 
-Program import_configured(GraphDef graph, const Config& config, const TensorFlowOptions& options) {
+Model import_configured(GraphDef graph, const Config& config, const TensorFlowOptions& options) {
   if (!options.signature.empty() || !options.tags.empty()) {
     fail(Code::InvalidArgument, graph.location,
          "a signature or tags are given, but this is a GraphDef, and only a SavedModel has those");
@@ -122,26 +124,41 @@ Program import_configured(GraphDef graph, const Config& config, const TensorFlow
   ImportRequest request = RequestMaker(graph, options).make(config);
   Imported imported = import_with_options(std::move(graph), std::move(request), options);
   imported.program.result_names = result_names(config, imported);
-  return std::move(imported.program);
+  return {std::move(imported.program), std::move(imported.variable_slots)};
+}
+
+Config read_config(const std::string& path) {
+  return decode_config(read_file(path), Location::in_file(path));
 }
 
 }  // namespace
+
+Model read_graph_def_model(const std::string& graph_path, const std::string& config_path,
+                           const TensorFlowOptions& options) {
+  GraphDef graph = decode_graph_def(FileContent(graph_path).bytes(), Location::in_file(graph_path));
+  return import_configured(std::move(graph), read_config(config_path), options);
+}
+
+std::vector<std::string> fetched_nodes(const std::string& config_path) {
+  std::set<std::string> nodes;
+  for (const ConfigItem& fetch : read_config(config_path).fetches)
+    nodes.insert(fetch.endpoint.node);
+  return {nodes.begin(), nodes.end()};
+}
+
 }  // namespace tensorflow
 
 Program parse_graph_def(std::string_view graph, std::string_view config,
                         const TensorFlowOptions& options) {
   using namespace tensorflow;
   GraphDef decoded = decode_graph_def(graph, Location::in_file("<graph>"));
-  return import_configured(std::move(decoded), decode_config(config, Location::in_file("<config>")),
-                           options);
+  const Config settings = decode_config(config, Location::in_file("<config>"));
+  return import_configured(std::move(decoded), settings, options).program;
 }
 
 Program read_graph_def(const std::string& graph_path, const std::string& config_path,
                        const TensorFlowOptions& options) {
-  using namespace tensorflow;
-  GraphDef graph = decode_graph_def(read_file(graph_path), Location::in_file(graph_path));
-  const Config config = decode_config(read_file(config_path), Location::in_file(config_path));
-  return import_configured(std::move(graph), config, options);
+  return tensorflow::read_graph_def_model(graph_path, config_path, options).program;
 }
 
 }  // namespace tenfold

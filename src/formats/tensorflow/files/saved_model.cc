@@ -8,7 +8,9 @@
 #include "formats/tensorflow/files/messages.h"
 #include "formats/tensorflow/files/restore.h"
 #include "formats/tensorflow/files/tensors.h"
+#include "formats/tensorflow/models.h"
 #include "support/file.h"
+#include "support/file_content.h"
 
 namespace tenfold {
 namespace tensorflow {
@@ -82,21 +84,33 @@ class SavedModelReader {
          "cannot read the file saved_model.pb, which a SavedModel's folder must hold");
   }
 
-  Program read() {
+  Imported read() {
     GraphDef graph = located(file_, [&] { return read_meta_graph(); });
     const std::string debug_info = folder_ + "debug/saved_model_debug_info.pb";
     if (is_file(debug_info)) {
       located(Location::in_file(debug_info),
               [&] { apply_debug_info(read_file(debug_info), graph); });
     }
-    return import_with_options(std::move(graph), std::move(request_), options_).program;
+    return import_with_options(std::move(graph), request_, options_);
+  }
+
+  // After reading, these give the checkpoint's values by name.
+  const std::map<std::string, Literal>& variables_read() const { return loaded_; }
+  std::map<std::string, Literal> variables_changed(const Imported& imported) const {
+    std::map<std::string, Literal> values;
+    for (const int number : imported.changed_variables) {
+      const VariableBinding& variable = request_.variables[number];
+      if (variable.load) values.emplace(variable.name, variable.load());
+    }
+    return values;
   }
 
  private:
   GraphDef read_meta_graph() {
-    const std::string content = read_file(*file_.file);
+    const FileContent content(*file_.file);
     std::string storage;
-    const Message saved_model(protobuf::as_binary(content, kSavedModelSchema, file_, storage));
+    const Message saved_model(
+        protobuf::as_binary(content.bytes(), kSavedModelSchema, file_, storage));
     const Message meta_graph = choose_meta_graph(saved_model, options_.tags);
     add_signature(choose_signature(meta_graph, options_.signature));
     GraphDef graph = decode_graph_def(meta_graph.bytes(MetaGraphField::kGraph), file_);
@@ -132,7 +146,10 @@ class SavedModelReader {
         variable.shape = argument.shape;
         variable.value = argument.value;
       } else {
-        variable.load = [checkpoint, at = saved] { return checkpoint->read(at.key, at.box); };
+        variable.load = [this, checkpoint, name = variable.name, at = saved] {
+          if (!loaded_.contains(name)) loaded_[name] = checkpoint->read(at.key, at.box);
+          return loaded_[name];
+        };
       }
       request_.variables.push_back(std::move(variable));
     }
@@ -144,13 +161,38 @@ class SavedModelReader {
   Location file_;
   ImportRequest request_;
   UniqueNames variable_names_;
+  std::map<std::string, Literal> loaded_;
 };
 
 }  // namespace
+
+// Only an import tells which of a checkpoint's variables a signature uses.
+Model read_saved_model_with_variables(const std::string& folder, TensorFlowOptions options,
+                                      bool all_as_parameters) {
+  Imported imported;
+  std::map<std::string, Literal> parameters;
+  {
+    SavedModelReader reader(folder, options);
+    imported = reader.read();
+    parameters = reader.variables_changed(imported);
+    if (all_as_parameters)
+      parameters.insert(reader.variables_read().begin(), reader.variables_read().end());
+  }
+  if (!parameters.empty()) {
+    imported = {};
+    options.examples.merge(parameters);
+    imported = SavedModelReader(folder, options).read();
+  }
+  for (VariableSlot& slot : imported.variable_slots) {
+    slot.initial = options.examples.at(imported.program.parameter_names[slot.parameter]);
+  }
+  return {std::move(imported.program), std::move(imported.variable_slots)};
+}
+
 }  // namespace tensorflow
 
 Program read_saved_model(const std::string& folder, const TensorFlowOptions& options) {
-  return tensorflow::SavedModelReader(folder, options).read();
+  return tensorflow::SavedModelReader(folder, options).read().program;
 }
 
 }  // namespace tenfold

@@ -7,6 +7,7 @@
 #include "formats/tensorflow/files/messages.h"
 #include "ir/element_type.h"
 #include "ir/elements.h"
+#include "support/file_content.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -52,7 +53,7 @@ Literal array_from_content(std::string_view content, const Shape& shape) {
   require(std::ssize(content) == shape.byte_size(), "a tensor of {} needs {} bytes, but has {}",
           shape.to_string(), shape.byte_size(), content.size());
   Literal array(shape);
-  std::memcpy(array.mutable_bytes(), content.data(), content.size());
+  copy_from_input(array.mutable_bytes(), content);
   return array;
 }
 

@@ -1,5 +1,6 @@
 #include "lower/emit/product/packed_constant.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "ir/element_type.h"
@@ -22,29 +23,47 @@ Dims positions_along(const Dims& array, const Dims& axes) {
   return positions;
 }
 
-Literal pack(const Node& dot, const Literal& weights, int64_t width) {
-  const Dims& dims = dot.operands[1].dims();
-  const Dims& summed = dot.attributes.list(Attr::RhsContracting);
-  const Dims terms = positions_along(dims, summed);
-  const Dims columns = positions_along(dims, other_axes(std::ssize(dims), summed));
-  const ElementType type = weights.shape().type();
-  const int64_t bytes = byte_width(type);
+/// Makes the panels one after another.
+struct Packer {
+  Literal weights;
+  Dims terms;
+  Dims columns;
+  int64_t width;
 
-  Literal panels(Shape(type, {ceil_div(std::ssize(columns), width), std::ssize(terms), width}));
-  std::byte* row = panels.mutable_bytes();
-  for (int64_t first = 0; first < std::ssize(columns); first += width) {
-    const int64_t count = std::min(width, std::ssize(columns) - first);
-    const bool is_contiguous = columns[first + count - 1] - columns[first] == count - 1;
-    const int64_t run = is_contiguous ? count : 1;
-    for (int64_t term : terms) {
-      for (int64_t i = 0; i < count; i += run) {
-        std::memcpy(row + i * bytes, weights.bytes() + (term + columns[first + i]) * bytes,
-                    run * bytes);
+  void operator()(kernel::ByteSink sink) const {
+    const int64_t bytes = byte_width(weights.shape().type());
+    std::string panel(terms.size() * width * bytes, '\0');
+    for (int64_t first = 0; first < std::ssize(columns); first += width) {
+      const int64_t count = std::min(width, std::ssize(columns) - first);
+      const bool is_contiguous = columns[first + count - 1] - columns[first] == count - 1;
+      const int64_t run = is_contiguous ? count : 1;
+      if (count < width) std::ranges::fill(panel, '\0');
+      char* row = panel.data();
+      for (int64_t term : terms) {
+        for (int64_t i = 0; i < count; i += run) {
+          std::memcpy(row + i * bytes, weights.bytes() + (term + columns[first + i]) * bytes,
+                      run * bytes);
+        }
+        row += width * bytes;
       }
-      row += width * bytes;
+      sink(panel);
     }
   }
-  return panels;
+};
+
+Shape shape_of_panels(const Node& dot, int64_t width) {
+  const Shape& weights = dot.operands[1].shape();
+  const int64_t terms = product(pick(weights.dims(), dot.attributes.list(Attr::RhsContracting)));
+  return {weights.type(), {ceil_div(weights.element_count() / terms, width), terms, width}};
+}
+
+kernel::Data pack(const Node& dot, const Literal& weights, int64_t width) {
+  const Dims& dims = dot.operands[1].dims();
+  const Dims& summed = dot.attributes.list(Attr::RhsContracting);
+  Packer packer{weights, positions_along(dims, summed),
+                positions_along(dims, other_axes(std::ssize(dims), summed)), width};
+  return {.size = shape_of_panels(dot, width).byte_size(),
+          .generator = std::make_shared<kernel::Data::Generator>(std::move(packer))};
 }
 
 }  // namespace
@@ -64,10 +83,10 @@ kernel::Value packed_constant(const Matrices& matrices, int64_t width) {
       flatten(unflatten(job.builder(), matrices.columns.size - 1, box.dims), strides);
   if (rest != Index(0) || last != Index(matrices.columns.size - 1)) return {};
 
-  Literal& panels = job.stage.packed_weights[width];
-  if (panels.shape().rank() == 0)
-    panels = pack(dot, source.node->attributes.literal(Attr::Value), width);
-  return Storage::of_constant(job.builder(), panels).address(job.builder(), {panel, 0, 0});
+  kernel::Data& panels = job.stage.packed_weights[width];
+  if (!panels.generator) panels = pack(dot, source.node->attributes.literal(Attr::Value), width);
+  return Storage::at(job.builder().data(panels), shape_of_panels(dot, width))
+      .address(job.builder(), {panel, 0, 0});
 }
 
 }  // namespace tenfold::lower
