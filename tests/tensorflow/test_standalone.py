@@ -50,7 +50,8 @@ def test_tfcompiles_flags_and_class():
     )
     body = """
         using foo::bar::Step;
-        static_assert(Step::kNumArgs == 4 && Step::kNumResults == 2 && Step::kNumVariables == 2, "");
+        static_assert(Step::kNumArgs == 4 && Step::kNumResults == 2, "");
+        static_assert(Step::kNumVariables == 2, "");
         Step step;
         const float scale = 3;
         step.set_var_scale_data(&scale);

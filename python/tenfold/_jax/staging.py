@@ -59,12 +59,12 @@ def _trace_artifact(artifact: export.Exported, example_args: tuple[Any, ...]) ->
             raise ValueError(
                 f"the artifact takes {aval}, so it needs example arguments to fix its sizes"
             )
-    args, kwargs = artifact.in_tree.unflatten(map(_shape_of, artifact.in_avals))
+    args, kwargs = jax.tree.unflatten(artifact.in_tree, map(_shape_of, artifact.in_avals))
     return jax.jit(artifact.call).trace(*args, **kwargs)
 
 
 def _is_weight(value: Any) -> bool:
-    return np.size(value) > 1 and not jax.dtypes.issubdtype(value.dtype, jax.dtypes.extended)
+    return np.size(value) > 1 and not jax.numpy.issubdtype(value.dtype, jax.dtypes.extended)
 
 
 def _shape_of(aval: Any) -> jax.ShapeDtypeStruct:
