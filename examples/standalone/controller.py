@@ -36,7 +36,7 @@ def residuals(plan: jax.Array, state: jax.Array) -> jax.Array:
 
 
 def control(state: jax.Array, plan: jax.Array) -> dict[str, jax.Array]:
-    """Improves the plan by Gauss-Newton steps. Gives its first force, and the rest for next time."""
+    """Improves the plan by Gauss-Newton steps. Gives its first force, and the rest."""
 
     def improve(_: int, plan: jax.Array) -> jax.Array:
         jacobian = jax.jacfwd(residuals)(plan, state)
