@@ -49,8 +49,8 @@ def link(
 ) -> Driver:
     program = str(folder / "driver")
     if target == "wasm32":
-        exports = ["--no-entry", "--export=model", "--export=__heap_base"]
-        subprocess.run(["wasm-ld-19", *exports, folder / file, "-o", program], check=True)
+        options = ["--no-entry", "--stack-first", "--export=model", "--export=__heap_base"]
+        subprocess.run(["wasm-ld-19", *options, folder / file, "-o", program], check=True)
         script = str(HERE / "standalone_driver.mjs")
         return Driver(["node", script, program, str(workspace_bytes(folder))], outputs)
 

@@ -13,3 +13,5 @@ target_link_libraries(conjugate_gradient PRIVATE tenfold::tenfold)
 tenfold_add_library(predator_prey PROGRAM predator_prey.hlo)
 add_executable(populations standalone/populations.c)
 target_link_libraries(populations PRIVATE predator_prey)
+# Its header exists only after a build, so tools that read compile_commands.json could not parse it.
+set_target_properties(populations PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -59,6 +59,38 @@ std::string accessors(const std::string& name, const Array& array, size_t index,
                         array.shape.byte_size(), array.shape.element_count());
 }
 
+/// Leaves out those whose names are taken.
+class Accessors {
+ public:
+  void add(const std::string& name, const Array& array, size_t index, Access access) {
+    std::vector<std::string> names = {name};
+    for (const char* ending : kAccessorEndings) names.push_back(name + ending);
+    if (std::ranges::any_of(names, [&](const std::string& one) { return taken_.contains(one); }))
+      return;
+    taken_.insert(names.begin(), names.end());
+    methods_ += accessors(name, array, index, access);
+  }
+
+  void add_named(const std::string& prefix, const Array& array, size_t index, Access access) {
+    if (!array.suffix.empty()) add(prefix + array.suffix, array, index, access);
+  }
+
+  const std::string& methods() const { return methods_; }
+
+ private:
+  std::set<std::string> taken_;
+  std::string methods_;
+};
+
+/// A class's name hides any member of that name, also an inherited one.
+void check_hides_nothing(const std::string& name, const std::string& members) {
+  for (const std::string& use : {" " + name + "(", " " + name + " = ", " " + name + " {\n"}) {
+    if (members.find(use) == std::string::npos) continue;
+    fail(Code::InvalidArgument, {}, "the class's name is '{}', but must differ from its members'",
+         name);
+  }
+}
+
 class ClassWriter {
  public:
   explicit ClassWriter(const Interface& interface)
@@ -89,34 +121,26 @@ class ClassWriter {
 
  private:
   std::string all_accessors() const {
-    std::string methods;
-    std::set<std::string> names;
-    const auto add = [&](const std::string& name, const Array& array, size_t index, Access access) {
-      if (names.insert(name).second) methods += accessors(name, array, index, access);
-    };
+    Accessors all;
     const std::vector<Array>& inputs = interface_.inputs;
+    // These come first, so that "arg_feed_x" means "x" even beside an input named "feed_x".
+    if (options_.has_signature_accessors) {
+      for (size_t i = 0; i < inputs.size() - variable_count_; ++i)
+        all.add_named("arg_feed_", inputs[i], i, Access::Argument);
+      for (size_t i = 0; i < results_.size(); ++i)
+        all.add_named("result_fetch_", results_[i], i, Access::Result);
+    }
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Array& input = inputs[i];
-      if (!input.variable) add(text("arg{}", i), input, i, Access::Argument);
-      if (input.suffix.empty()) continue;
-      add((input.variable ? "var_" : "arg_") + input.suffix, input, i,
-          input.is_read_only ? Access::ReadOnlyVariable : Access::Argument);
+      if (!input.variable) all.add(text("arg{}", i), input, i, Access::Argument);
+      all.add_named(input.variable ? "var_" : "arg_", input, i,
+                    input.is_read_only ? Access::ReadOnlyVariable : Access::Argument);
     }
     for (size_t i = 0; i < results_.size(); ++i) {
-      add(text("result{}", i), results_[i], i, Access::Result);
-      if (!results_[i].suffix.empty())
-        add("result_" + results_[i].suffix, results_[i], i, Access::Result);
+      all.add(text("result{}", i), results_[i], i, Access::Result);
+      all.add_named("result_", results_[i], i, Access::Result);
     }
-    if (!options_.has_signature_accessors) return methods;
-    for (size_t i = 0; i < inputs.size() - variable_count_; ++i) {
-      if (!inputs[i].suffix.empty())
-        add("arg_feed_" + inputs[i].suffix, inputs[i], i, Access::Argument);
-    }
-    for (size_t i = 0; i < results_.size(); ++i) {
-      if (!results_[i].suffix.empty())
-        add("result_fetch_" + results_[i].suffix, results_[i], i, Access::Result);
-    }
-    return methods;
+    return all.methods();
   }
 
   std::string call_method() const {
@@ -186,9 +210,11 @@ std::string class_text(const Interface& interface) {
   std::vector<std::string> scopes = split_scopes(interface.options.cpp_class);
   const std::string name = scopes.back();
   scopes.pop_back();
+  const ClassWriter writer(interface);
+  check_hides_nothing(name, std::string(kBaseClass) + writer.definition(""));
   std::string result = std::string(kBaseClass) + "\n";
   for (const std::string& scope : scopes) result += text("namespace {} {{\n", scope);
-  result += "\n" + ClassWriter(interface).definition(name) + "\n";
+  result += "\n" + writer.definition(name) + "\n";
   for (const std::string& scope : std::views::reverse(scopes))
     result += text("}}  // namespace {}\n", scope);
   return result;

@@ -19,7 +19,7 @@ std::vector<Array> arrays_of(const std::vector<Value>& leaves,
                              const std::vector<std::string>& names, const std::string& prefix,
                              Positions& positions) {
   std::vector<Array> arrays;
-  Suffixes suffixes({"_data", "_size", "_count"});
+  Suffixes suffixes(std::vector<std::string>(kAccessorEndings.begin(), kAccessorEndings.end()));
   positions.resize(leaves.size());
   for (int leaf = 0; leaf < std::ssize(leaves); ++leaf) {
     if (leaves[leaf].shape().is_token()) continue;

@@ -26,6 +26,8 @@ constexpr std::string_view kPoolHeader =
     ;
 
 constexpr int64_t kWasmMemoryBytes = int64_t{1} << 32;
+/// Engines allow a function 1000 parameters, and one is the workspace.
+constexpr size_t kMostWasmArrays = 999;
 
 void check_options(const Options& options, backend::ObjectFormat format, const Paths& paths) {
   check_function_name(options.name);
@@ -61,6 +63,12 @@ void check_stands_alone(const Node& call) {
 }
 
 void check_fits_wasm(const Interface& interface, int64_t constant_bytes) {
+  const size_t count = interface.inputs.size() + interface.outputs.size();
+  if (count > kMostWasmArrays) {
+    fail(Code::ResourceExhausted, {},
+         "the function takes and gives {} arrays, but WebAssembly allows at most {}", count,
+         kMostWasmArrays);
+  }
   int64_t bytes = interface.workspace_bytes + constant_bytes;
   for (const Array& array : interface.arrays()) bytes += array.shape.byte_size();
   if (bytes < kWasmMemoryBytes) return;
@@ -157,6 +165,7 @@ std::vector<std::string> write_library(const Model& model, const Options& option
   for (const Node* call : lowered.host_calls) check_stands_alone(*call);
 
   const Interface interface = describe(model, options, machine, lowered);
+  const std::string header = header_text(interface);
   const backend::StandaloneObject object =
       compile_standalone(lowered.module, machine, entry_points_of(model, interface, options));
   if (object.format == backend::ObjectFormat::Wasm)
@@ -164,7 +173,7 @@ std::vector<std::string> write_library(const Model& model, const Options& option
 
   Outputs outputs;
   const fs::path folder = fs::path(paths.header).parent_path();
-  outputs.add_text(paths.header, header_text(interface));
+  outputs.add_text(paths.header, header);
   outputs.add(paths.object, [&](kernel::ByteSink sink) { write_object(object, sink); });
   if (paths.shared_library) {
     outputs.add(*paths.shared_library,

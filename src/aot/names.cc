@@ -1,6 +1,7 @@
 #include "aot/names.h"
 
 #include <algorithm>
+#include <array>
 
 #include "formats/scanner.h"
 #include "support/fail.h"
@@ -20,6 +21,22 @@ constexpr std::string_view kReserved =
     " void volatile wchar_t while xor xor_eq"
     " linux unix NULL offsetof size_t std main memcpy memmove memset ";
 
+/// A function with such a name would take the place of the C library's in the whole program.
+/// The mathematical ones also come with an "f" or an "l" at the end.
+constexpr std::string_view kMathFunctions =
+    " acos acosh asin asinh atan atan2 atanh cabs carg cbrt ceil cexp cimag clog conj copysign cos"
+    " cosh cpow creal csqrt erf erfc exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp"
+    " gamma hypot ilogb isinf isnan j0 j1 jn ldexp lgamma llrint llround log log10 log1p log2 logb"
+    " lrint lround modf nan nearbyint nextafter pow remainder remquo rint round scalbn sin sincos"
+    " sinh sqrt tan tanh tgamma trunc y0 y1 yn ";
+constexpr std::string_view kOtherLibraryNames =
+    " abort abs accept access assert bind bsearch calloc clock close complex connect div errno exit"
+    " free index isfinite labs link listen malloc memcmp open pause pipe poll printf puts qsort "
+    "raise"
+    " rand random read realloc recv remove rename select send signal signbit sleep srand stat sync"
+    " system time times truncate wait write"
+    " tenfold tenfold_c64 tenfold_c128 tenfold_parallel_for tenfold_pool tenfold_task ";
+
 constexpr size_t kLongestSuffix = 200;
 
 bool is_digit(char c) {
@@ -30,10 +47,21 @@ bool is_letter_or_digit(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+bool is_among(const std::string& name, std::string_view list) {
+  return list.find(" " + name + " ") != std::string_view::npos;
+}
+
 bool is_free_identifier(const std::string& name) {
   return !name.empty() && !is_digit(name[0]) &&
          std::ranges::all_of(name, [](char c) { return c == '_' || is_letter_or_digit(c); }) &&
-         kReserved.find(" " + name + " ") == std::string_view::npos;
+         !is_among(name, kReserved);
+}
+
+bool is_free_function_name(const std::string& name) {
+  if (!is_free_identifier(name) || is_among(name, kOtherLibraryNames)) return false;
+  const bool has_type_letter = name.ends_with('f') || name.ends_with('l');
+  return !is_among(name, kMathFunctions) &&
+         !(has_type_letter && is_among(name.substr(0, name.size() - 1), kMathFunctions));
 }
 
 std::string words_of(std::string_view text) {
@@ -52,9 +80,10 @@ std::string words_of(std::string_view text) {
 }  // namespace
 
 void check_function_name(const std::string& name) {
-  if (is_free_identifier(name) && name != "tenfold") return;
+  if (is_free_function_name(name)) return;
   fail(Code::InvalidArgument, {},
-       "the function's name is {}, but must be an identifier that C and C++ leave free",
+       "the function's name is {}, but must be an identifier that C, C++ and their libraries leave "
+       "free",
        excerpt(name));
 }
 
@@ -64,7 +93,13 @@ void check_class_name(const std::string& qualified, const std::string& function_
     fail(Code::InvalidArgument, {}, "the class's name is {}, but must be like Name or space::Name",
          excerpt(qualified));
   }
-  if (parts[0] != function_name) return;
+  if (parts.size() == 1 && !is_free_function_name(parts[0])) {
+    fail(Code::InvalidArgument, {}, "the class's name is {}, which is taken: put it in a namespace",
+         excerpt(qualified));
+  }
+  const auto is_function = [&](const char* ending) { return parts[0] == function_name + ending; };
+  if (std::ranges::none_of(std::array{"", "_parallel", "_supported", "_error"}, is_function))
+    return;
   fail(Code::InvalidArgument, {}, "the class's name is {}, but must not start with the function's",
        excerpt(qualified));
 }
@@ -84,7 +119,7 @@ std::vector<std::string> split_scopes(std::string_view qualified) {
 std::string function_name_from(std::string_view text) {
   const std::string words = words_of(text);
   if (words.empty()) return "model";
-  return is_free_identifier(words) && words != "tenfold" ? words : "model_" + words;
+  return is_free_function_name(words) ? words : "model_" + words;
 }
 
 std::string in_capitals(std::string name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <set>
 #include <string>
 #include <string_view>
@@ -22,6 +23,9 @@ std::string in_capitals(std::string name);
 
 /// In double quotes, and safe both as a string literal and within a comment.
 std::string c_string(std::string_view text);
+
+/// What follows an array's name in those of its accessors.
+inline constexpr std::array<const char*, 3> kAccessorEndings = {"_data", "_size", "_count"};
 
 /// Hands out the ends of identifiers: letters and digits with single underscores between them.
 class Suffixes {

@@ -351,9 +351,20 @@ class FunctionTranslator {
     return result;
   }
 
+  /// One loop ends before the next starts, so all share this memory. Otherwise the stack would grow
+  /// with the program, and WebAssembly's overflows without a trap.
+  llvm::Value* memory_for_captures(llvm::Type* type) {
+    if (captures_ == nullptr) captures_ = allocate(type);
+    const llvm::DataLayout& layout = module_.getDataLayout();
+    if (layout.getTypeAllocSize(type) > layout.getTypeAllocSize(captures_->getAllocatedType()))
+      captures_->setAllocatedType(type);
+    captures_->setAlignment(std::max(captures_->getAlign(), layout.getPrefTypeAlign(type)));
+    return captures_;
+  }
+
   llvm::Value* parallel(const kernel::Function& task, Operands x) {
     llvm::StructType* type = captures_type(task);
-    llvm::Value* captures = allocate(type);
+    llvm::Value* captures = memory_for_captures(type);
     for (unsigned i = 0; i < type->getNumElements(); ++i) {
       b_.CreateStore(x[2 + i], b_.CreateStructGEP(type, captures, i));
     }
@@ -383,6 +394,7 @@ class FunctionTranslator {
   std::vector<llvm::AllocaInst*> variables_;
   std::vector<llvm::BasicBlock*> loop_exits_;
   llvm::Instruction* stack_end_ = nullptr;
+  llvm::AllocaInst* captures_ = nullptr;
 };
 
 }  // namespace

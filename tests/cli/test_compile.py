@@ -109,6 +109,38 @@ def test_each_kind_of_output_runs(tenfold, link, target, options, file):
     np.testing.assert_array_equal(copy, X)
 
 
+def test_webassemblys_stack_does_not_grow_with_the_program(tenfold):
+    shape = "f32[128,128]"
+    axes = "lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+    lines = [f"x0 = {shape} parameter(0)", f"w = {shape} parameter(1)"]
+    for i in range(100):
+        lines += [f"y{i} = {shape} dot(x{i}, w), {axes}", f"x{i + 1} = subtract(y{i}, x{i})"]
+    tenfold("compile p.hlo --name model --target wasm32", "\n".join(lines))
+    code = shell("llvm-objdump-19 -d --no-show-raw-insn model.o")
+    frames = re.findall(r"global.get.*\n.*i32.const\s+(\d+)\n.*i32.sub", code)
+    assert max(map(int, frames)) <= 256
+
+
+def test_webassembly_limits_the_number_of_arrays(tenfold):
+    program = "".join(f"p{i} = f32[] parameter({i})\n" for i in range(999))
+    message = tenfold("compile p.hlo --target wasm32", program, status=1).stderr
+    assert "1000 arrays, but WebAssembly allows at most 999" in message
+
+
+def test_a_files_name_does_not_replace_a_function_of_the_c_library(tenfold):
+    Path("tanh.hlo").write_text(AXPY)
+    tenfold("compile tanh.hlo")
+    body = 'volatile double x = 20; printf("%g", tanh(x));'
+    assert run_c(["math.h", "model_tanh.h"], body, "model_tanh.o -lm") == "1"
+
+
+def test_names_that_differ_only_by_case_do_not_share_a_workspace_size(tenfold):
+    tenfold("compile p.hlo --name net", AXPY)
+    tenfold("compile p.hlo --name Net", AXPY)
+    with pytest.raises(AssertionError, match="only by case"):
+        run_c(["net.h", "Net.h"], "", "")
+
+
 def test_a_shared_library_loads_into_python(tenfold):
     tenfold("compile p.hlo --name axpy --shared", AXPY)
     x, y, z = np.float32([[1, 10, 100], [4, 5, 6], [0, 0, 0]])
@@ -228,6 +260,12 @@ def test_threads_may_share_the_function_and_a_pool(tenfold):
     [
         ("--name 2x", "'2x', but must be an identifier"),
         ("--name class", "'class', but must be an identifier"),
+        ("--name expf", "'expf', but must be an identifier"),
+        ("--cpp-class tenfold", "put it in a namespace"),
+        ("--cpp-class p_error", "must not start with the function's"),
+        ("--cpp-class a::Run", "must differ from its members'"),
+        ("--cpp-class Description", "must differ from its members'"),
+        ("--cpp-class arg0", "must differ from its members'"),
         ("--cpp-class a::", "must be like Name or space::Name"),
         ("--cpp-class p", "must not start with the function's"),
         ("--target riscv64", "must be x86-64, AArch64 or wasm32"),

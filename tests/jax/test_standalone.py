@@ -124,6 +124,13 @@ def test_what_needs_the_host_is_an_error_at_its_line(tmp_path, function, op):
     assert not list(tmp_path.iterdir())
 
 
+def test_state_outside_the_function_is_an_error(tmp_path):
+    state = jax.new_ref(jnp.zeros(3))
+    for arguments in ([lambda: state[...]], [lambda ref: ref[...], state]):
+        with pytest.raises(ValueError, match="has no state"):
+            tenfold.compile(*arguments, name="model", out=tmp_path)
+
+
 @pytest.mark.parametrize("platforms", ["cpu", None])
 def test_the_controller_example_balances_its_pole(run_python, tmp_path, platforms):
     examples = ROOT / "examples" / "standalone"

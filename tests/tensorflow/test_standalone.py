@@ -108,6 +108,39 @@ def test_a_saved_models_variables_are_arguments_if_they_change_or_if_asked():
     assert run_cpp("model.h", LOAD_WEIGHTS, "model.o") == ["2", "1", "18"]
 
 
+def test_variables_may_swap_and_be_results():
+    a, b = tf.Variable([1.0, 2, 3], name="a"), tf.Variable([10.0, 20, 30], name="b")
+
+    def swap(x):
+        old_a, old_b = a.read_value(), b.read_value()
+        a.assign(old_b)
+        b.assign(old_a[::-1])
+        return {"y": old_a + x, "before": old_b, "after": b.read_value()}
+
+    save(swap, a, b)
+    tenfold("compile model --batch-size 3 --cpp-class Model")
+    body = """
+        for (size_t i = 0; i < 3; ++i) {
+          SAY(model.var_a(i)); SAY(model.var_b(i));
+          SAY(model.result_before(i)); SAY(model.result_after(i));
+        }"""
+    expected = "2 1 22  3 30 3 30  2 20 2 20  1 10 1 10"
+    assert run_cpp("model.h", LOAD_WEIGHTS + body, "model.o") == expected.split()
+
+
+def test_accessors_of_saved_model_cli_keep_their_meaning():
+    specs = [tf.TensorSpec((), name=name) for name in ("feed_x", "x", "feed_x_data")]
+    function = tf.function(lambda a, b, c: {"y": 100 * a + 10 * b + c}, input_signature=specs)
+    tf.saved_model.save(tf.Module(), "model", function.get_concrete_function())
+    tenfold("compile model --cpp-class Model")
+    body = """
+        Model model;
+        model.arg_feed_feed_x() = 1;
+        model.arg_feed_x() = 2;
+        SAY(model.Run()); SAY(model.result_fetch_y());"""
+    assert run_cpp("model.h", body, "model.o") == ["1", "120"]
+
+
 def test_random_numbers_need_a_seed():
     save(lambda x: x + tf.random.normal((2,), name="noise"))
     message = error_of("compile model --batch-size 2")

@@ -20,6 +20,11 @@ def stage(fn: Any, example_args: tuple[Any, ...]) -> Staged:
     install()
     traced = _trace(fn, example_args)
     jaxpr, constants = traced.jaxpr.jaxpr, traced.jaxpr.consts
+    if any(isinstance(value, jax.Ref) for value in (*constants, *jax.tree.leaves(example_args))):
+        raise ValueError(
+            "the function uses a jax.Ref from outside, but an object file has no state:"
+            " take the value as an argument and return the new one"
+        )
 
     # Weights go around MLIR, which would copy them several times.
     weights = {i: value for i, value in enumerate(constants) if _is_weight(value)}
