@@ -5,7 +5,7 @@ set(tree ${PROJECT_BINARY_DIR}/python)
 file(MAKE_DIRECTORY ${tree}/tenfold)
 
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python
-  python/tenfold/*.py python/tenfold/py.typed python/tenfold/*/__init__.py)
+  python/tenfold/*.py python/tenfold/*.pyi python/tenfold/py.typed python/tenfold/*/__init__.py)
 list(TRANSFORM entries REPLACE "^(tenfold/[^/]+)/.*" "\\1")
 foreach(entry IN LISTS entries ITEMS jax_plugins)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/${entry} ${tree}/${entry} SYMBOLIC)

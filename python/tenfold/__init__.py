@@ -5,14 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tenfold import array
     from tenfold._library import compile
     from tenfold._native import Error
+    from tenfold._scopes import name_scope
+    from tenfold.array._jit import jit
 
-__all__ = ["Error", "compile", "plugin_path"]
+__all__ = ["Error", "array", "compile", "jit", "name_scope", "plugin_path"]
 __version__ = "0.1.0"
 
 # JAX imports this package whichever backend it uses, so the rest is loaded when it is asked for.
-_HOMES = {"Error": "_native", "compile": "_library"}
+_HOMES = {"Error": "_native", "compile": "_library", "jit": "array._jit", "name_scope": "_scopes"}
+_PACKAGES = ("array", "dispatch", "tensorflow")
 
 
 def plugin_path() -> Path:
@@ -21,6 +25,8 @@ def plugin_path() -> Path:
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"tenfold.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'tenfold' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"tenfold.{_HOMES[name]}"), name)

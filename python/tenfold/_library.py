@@ -49,8 +49,8 @@ def compile(
 ) -> list[Path]:
     """Writes `fn` as NAME.h and NAME.o in the folder `out`, and returns the paths of its files.
 
-    `fn` is a JAX function or a `jax.export` artifact, serialised or not. Only the shapes and types
-    of `example_args` matter, and an artifact with fixed shapes needs none. Arrays that `fn` closes
+    `fn` comes from `tenfold.jit`, or is a JAX function or a `jax.export` artifact, serialised or not.
+    Only the shapes and types of `example_args` matter, and an artifact with fixed shapes needs none. Arrays that `fn` closes
     over become part of the object. The other options are those of the command `tenfold compile`.
     """
     settings = _Settings(
@@ -62,6 +62,9 @@ def compile(
 
 
 def _stage(fn: Any, example_args: tuple[Any, ...]) -> Staged:
+    if hasattr(fn, "_stage"):  # It comes from tenfold.jit, and JAX need not be there.
+        staged: Staged = fn._stage(example_args, {})
+        return staged
     from tenfold._jax import staging
 
     return staging.stage(fn, example_args)

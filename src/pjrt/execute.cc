@@ -8,7 +8,7 @@
 #include "pjrt/compiled.h"
 #include "pjrt/entry.h"
 #include "pjrt/events.h"
-#include "pjrt/interrupts.h"
+#include "runtime/interrupts.h"
 #include "support/fail.h"
 
 namespace tenfold::pjrt {
@@ -65,7 +65,7 @@ class Call {
   }
 
   void run() {
-    const InterruptWatch watch(compiled_.interruptible);
+    const runtime::InterruptWatch watch(compiled_.interruptible);
     try {
       compiled_.executable.run(addresses(inputs_), addresses(outputs_), watch.flag());
     } catch (const std::exception&) {

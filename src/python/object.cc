@@ -43,8 +43,8 @@ Object Object::of(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), static_cast<ssize_t>(text.size()), "backslashreplace"));
 }
 
-Object Object::of(int integer) {
-  return Object(Py_BuildValue("i", integer));
+Object Object::of(int64_t integer) {
+  return Object(PyLong_FromLongLong(integer));
 }
 
 int64_t Object::integer() const {

@@ -22,7 +22,8 @@ class Object {
   static Object borrow(PyObject* object);
   /// Bytes that are not UTF-8 are escaped.
   static Object of(std::string_view text);
-  static Object of(int integer);
+  static Object of(int64_t integer);
+  static Object none() { return borrow(&_Py_NoneStruct); }
   template <typename Items, typename Convert>
   static Object list(const Items& items, Convert convert) {
     Object result(PyList_New(0));
@@ -30,9 +31,11 @@ class Object {
     return result;
   }
 
+  Object copy() const { return borrow(get()); }
   PyObject* get() const { return pointer_.get(); }
   PyObject* release() { return pointer_.release(); }
 
+  bool is_none() const { return get() == &_Py_NoneStruct; }
   bool is_true() const;
   int64_t integer() const;
   Object attribute(const char* name) const;
@@ -52,6 +55,12 @@ class Object {
   std::unique_ptr<PyObject, Release> pointer_;
 };
 
+/// Throws if one of Python's functions has returned its mark of failure.
+inline int checked(int status) {
+  if (status < 0) throw Raised();
+  return status;
+}
+
 /// Hands a C++ value to Python, in a capsule that only `unwrap` with the same name opens.
 template <typename T, const char* kName>
 struct Capsule {
@@ -65,10 +74,10 @@ struct Capsule {
     return capsule;
   }
 
-  static const T& unwrap(PyObject* capsule) {
-    const void* value = PyCapsule_GetPointer(capsule, kName);
+  static T& unwrap(PyObject* capsule) {
+    void* value = PyCapsule_GetPointer(capsule, kName);
     if (value == nullptr) throw Raised();
-    return *static_cast<const T*>(value);
+    return *static_cast<T*>(value);
   }
 };
 

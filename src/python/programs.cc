@@ -68,6 +68,11 @@ extern "C" PyObject* tenfold_to_hlo(PyObject* capsule, PyObject* is_optimized) {
   });
 }
 
+extern "C" PyObject* tenfold_result_count(PyObject* capsule) {
+  return entry(
+      [&] { return Object::of(std::ssize(ProgramCapsule::unwrap(capsule).entry->results)); });
+}
+
 /// The custom-calls with the target `callback_target` go to the callback that each run is given.
 extern "C" PyObject* tenfold_compile(PyObject* capsule, PyObject* callback_target) {
   return entry([&] {

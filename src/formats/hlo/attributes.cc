@@ -1,6 +1,7 @@
 #include "formats/hlo/attributes.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "formats/hlo/notations.h"
 #include "ir/op_info.h"
@@ -173,6 +174,21 @@ Attributes read_attributes(Op op, const Instruction& instruction) {
     }
   }
   return attributes;
+}
+
+Attributes read_attributes(Op op, std::span<const std::pair<std::string, std::string>> fields) {
+  Instruction instruction;
+  instruction.opcode = info(op).name;
+  std::deque<Source> sources;
+  for (const auto& [name, value] : fields) {
+    const Scanner in(sources.emplace_back(value, ""));
+    instruction.fields.push_back({name, in, in, value.size()});
+  }
+  try {
+    return read_attributes(op, instruction);
+  } catch (const Error& error) {
+    throw Error(error.code(), {}, error.message());
+  }
 }
 
 std::string write_attributes(Op op, const Attributes& attributes) {

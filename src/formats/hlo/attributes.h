@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ namespace tenfold::hlo {
 
 /// Throws if a field is unknown, repeated, malformed or missing.
 Attributes read_attributes(Op op, const Instruction& instruction);
+
+/// The same from names and values that stand in no file. Errors have no location.
+Attributes read_attributes(Op op, std::span<const std::pair<std::string, std::string>> fields);
 
 /// Such as ", dimensions={0}, is_stable=true". Leaves out what has its default value.
 std::string write_attributes(Op op, const Attributes& attributes);

@@ -1,7 +1,5 @@
 // Composites and custom calls that stand for one of our ops.
 
-#include <deque>
-
 #include "formats/hlo/attributes.h"
 #include "formats/stablehlo/import/handlers.h"
 #include "ir/op_info.h"
@@ -31,18 +29,10 @@ std::string hlo_text(const Site& site, const NamedAttribute& field) {
 
 /// Goes through the reader of HLO text, so that each attribute has one spelling.
 Attributes read_as_hlo(const Site& site, Op op, const NamedAttributes& fields) {
-  hlo::Instruction instruction;
-  instruction.opcode = info(op).name;
-  instruction.location = site.op().location;
-  std::deque<std::string> texts;
-  std::deque<Source> sources;
-  for (const NamedAttribute& field : fields) {
-    const std::string& value = texts.emplace_back(hlo_text(site, field));
-    const Scanner in(sources.emplace_back(value, ""));
-    instruction.fields.push_back({field.name, in, in, value.size()});
-  }
+  std::vector<std::pair<std::string, std::string>> texts;
+  for (const NamedAttribute& field : fields) texts.emplace_back(field.name, hlo_text(site, field));
   try {
-    return hlo::read_attributes(op, instruction);
+    return hlo::read_attributes(op, texts);
   } catch (const Error& error) {
     site.reject("{}", error.message());
   }

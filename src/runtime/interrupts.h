@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-namespace tenfold::pjrt {
+namespace tenfold::runtime {
 
 /// Lets Ctrl-C stop a run. It acts only where SIGINT is sure to raise KeyboardInterrupt as soon as
 /// the run returns: on the main thread of a Python whose handler is the default one. Any other
@@ -26,4 +26,4 @@ class InterruptWatch {
   const std::atomic<bool>* flag_ = nullptr;
 };
 
-}  // namespace tenfold::pjrt
+}  // namespace tenfold::runtime

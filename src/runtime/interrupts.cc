@@ -1,4 +1,4 @@
-#include "pjrt/interrupts.h"
+#include "runtime/interrupts.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -8,7 +8,7 @@
 #include <ctime>
 #include <optional>
 
-namespace tenfold::pjrt {
+namespace tenfold::runtime {
 namespace {
 
 /// Some of Python's stable ABI, looked up in the process, which need not be a Python.
@@ -52,7 +52,10 @@ class Python {
   void (*set_interrupt_)() = Symbol{"PyErr_SetInterrupt"};
 };
 
-const Python python;
+const Python& python() {
+  static const Python functions;
+  return functions;
+}
 
 using Handler = void (*)(int);
 
@@ -84,7 +87,7 @@ void install_handler() {
   if (current == on_interrupt || current == SIG_IGN || current == SIG_DFL) return;
   // A handler that came later may call ours, and so must not be called by it.
   if (python_handler != nullptr && python_handler != current) return;
-  if (!python.has_default_handler()) return;
+  if (!python().has_default_handler()) return;
   python_handler = current;
   action.sa_handler = on_interrupt;
   sigaction(SIGINT, &action, nullptr);
@@ -116,8 +119,8 @@ InterruptWatch::~InterruptWatch() {
 
 bool InterruptWatch::hand_over_interrupt() const {
   if (flag_ == nullptr || !*flag_) return false;
-  python.interrupt();
+  python().interrupt();
   return true;
 }
 
-}  // namespace tenfold::pjrt
+}  // namespace tenfold::runtime

@@ -1,0 +1,46 @@
+"""Names for the nodes of a program."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+
+class _Names(threading.local):
+    path: tuple[str, ...] = ()
+
+
+_names = _Names()
+
+
+@contextlib.contextmanager
+def name_scope(name: str) -> Iterator[None]:
+    """Puts `name` in front of the names of the ops traced inside, in the IR and in profiles.
+
+    It is a context manager and a decorator, and has no effect on ops that run eagerly.
+    """
+    if not isinstance(name, str):
+        raise TypeError(f"a name must be a str, but got {type(name).__name__}")
+    outer = _names.path
+    _names.path = (*outer, name)
+    try:
+        yield
+    finally:
+        _names.path = outer
+
+
+def optional_scope(name: str | None) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if name is None else name_scope(name)
+
+
+def current_scope() -> str:
+    return "/".join(_names.path)
+
+
+@contextlib.contextmanager
+def outermost_scope() -> Iterator[None]:
+    """A compiled function is shared by all its callers, so it takes no names from the first."""
+    outer, _names.path = _names.path, ()
+    try:
+        yield
+    finally:
+        _names.path = outer

@@ -1,0 +1,157 @@
+"""Branches and loops. Under `jit` they become machine code, and otherwise they are Python's own."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tenfold import _core
+from tenfold._scopes import optional_scope
+from tenfold.array._array import Array
+from tenfold.array._tracing import current_trace, emit, is_tracing, is_weak, traced
+from tenfold.array._values import DType
+
+_State = TypeVar("_State")
+_KIND_ORDER = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+
+
+class _Widened(BaseException):
+    """Ends a trace that assumed too little of a Python number's type. It is then traced again."""
+
+
+class _Agreement:
+    """The one structure, and the types and shapes, that all paths to a point must give."""
+
+    def __init__(self, what: str, other: str) -> None:
+        self._what, self._other = what, other
+        self._structure: _core.Structure | None = None
+        self._types: list[tuple[DType, tuple[int, ...], bool]] = []
+
+    def conform(self, value: Any) -> list[Array]:
+        leaves, structure = _core.flatten(value, True)
+        arrays = [traced(leaf) for leaf in leaves]
+        if self._structure is None:
+            self._structure = structure
+            self._types = [(x.dtype, x.shape, is_weak(x)) for x in arrays]
+        if not _core.is_same_structure(structure, self._structure):
+            self._refuse(structure, arrays)
+        widened = [_joined(known, x) for known, x in zip(self._types, arrays)]
+        if None in widened:
+            self._refuse(structure, arrays)
+        if widened != self._types:
+            self._types = [kind for kind in widened if kind]
+            raise _Widened
+        return [converted(x, dtype) for x, (dtype, _, _) in zip(arrays, self._types)]
+
+    def rebuild(self, described: Sequence[_core.Described]) -> Any:
+        assert self._structure is not None
+        wrap = current_trace().wrap
+        leaves = [wrap(value, weak) for value, (_, _, weak) in zip(described, self._types)]
+        return _core.unflatten(self._structure, leaves)
+
+    def _refuse(self, structure: _core.Structure, arrays: list[Array]) -> None:
+        assert self._structure is not None
+        given = _core.unflatten(structure, [_Summary(x.dtype, x.shape) for x in arrays])
+        known = _core.unflatten(self._structure, [_Summary(*kind[:2]) for kind in self._types])
+        raise TypeError(f"{self._what} {given}, but {self._other} {known}, and they must agree")
+
+
+class _Summary:
+    def __init__(self, dtype: DType, shape: tuple[int, ...]) -> None:
+        self._text = f"{dtype}{list(shape)}"
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+def _joined(
+    known: tuple[DType, tuple[int, ...], bool], x: Array
+) -> tuple[DType, tuple[int, ...], bool] | None:
+    dtype, shape, weak = known
+    gain = _KIND_ORDER[x.dtype.kind] - _KIND_ORDER[dtype.kind]
+    if shape != x.shape:
+        return None
+    if is_weak(x) and gain <= 0 or not weak and x.dtype == dtype:
+        return known
+    return (x.dtype, shape, is_weak(x)) if weak and gain >= 0 else None
+
+
+def converted(x: Array, dtype: DType) -> Array:
+    return x if x.dtype == dtype else emit("convert", x, result=(dtype, x.shape))
+
+
+def _until_settled(attempt: Callable[[], Any]) -> Any:
+    while True:
+        with contextlib.suppress(_Widened):
+            return attempt()
+
+
+def _flag(value: Any, what: str) -> Any:
+    is_array = isinstance(value, Array | np.ndarray | np.generic)
+    if not isinstance(value, bool) and not (is_array and (value.dtype, value.shape) == (bool, ())):
+        given = _Summary(value.dtype, value.shape) if is_array else type(value).__name__
+        raise TypeError(f"{what} is {given}, but must be one bool")
+    return value
+
+
+def cond(
+    pred: Any,
+    true_fn: Callable[..., _State],
+    false_fn: Callable[..., _State],
+    *operands: Any,
+    name: str | None = None,
+) -> _State:
+    """`true_fn(*operands) if pred else false_fn(*operands)`, of which only one runs.
+
+    Under `jit` both are traced, and must give the same containers, shapes and types.
+    """
+    _flag(pred, "cond's pred")
+    if not is_tracing() or not isinstance(pred, Array):
+        return true_fn(*operands) if pred else false_fn(*operands)
+    trace = current_trace()
+    result = _Agreement("one of cond's functions gives", "the other")
+
+    def branch(function: Callable[..., _State]) -> Any:
+        return lambda _: trace.exprs(result.conform(function(*operands)))
+
+    def attempt() -> Any:
+        trace.locate()
+        branches = [branch(true_fn), branch(false_fn)]
+        return _core.add_conditional(trace.builder, trace.value_of(pred).expr, branches)
+
+    with optional_scope(name):
+        return result.rebuild(_until_settled(attempt))  # type: ignore[no-any-return]
+
+
+def while_loop(
+    cond_fn: Callable[[_State], Any],
+    body_fn: Callable[[_State], _State],
+    init: _State,
+    *,
+    name: str | None = None,
+) -> _State:
+    """Replaces `init` by `body_fn(init)` for as long as `cond_fn(init)` holds, and returns it.
+
+    Under `jit` the state must keep its containers, shapes and types.
+    """
+    if not is_tracing():
+        while _flag(cond_fn(init), "the loop's condition"):
+            init = body_fn(init)
+        return init
+    trace = current_trace()
+    state = _Agreement("the loop's body gives", "its state is")
+
+    def condition(leaves: list[_core.Described]) -> list[_core.Expr]:
+        return trace.exprs([_flag(cond_fn(state.rebuild(leaves)), "the loop's condition")])
+
+    def body(leaves: list[_core.Described]) -> list[_core.Expr]:
+        return trace.exprs(state.conform(body_fn(state.rebuild(leaves))))
+
+    def attempt() -> Any:
+        initial = trace.exprs(state.conform(init))
+        trace.locate()
+        return _core.add_while(trace.builder, initial, condition, body)
+
+    with optional_scope(name):
+        return state.rebuild(_until_settled(attempt))  # type: ignore[no-any-return]

@@ -1,0 +1,222 @@
+"""tenfold.jit. Its calls are native, in src/python/jit.cc, and come here only to trace."""
+
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+
+from tenfold import _core, _native
+from tenfold._library import Staged
+from tenfold.array._array import Array
+from tenfold.array._tracing import new_trace, traced, with_weakness
+from tenfold.array._trees import is_container
+from tenfold.array._values import TracingError
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_Parameter = inspect.Parameter
+
+
+class Compiled(_core.CompiledCalls, Generic[_P, _R]):
+    """A function that is traced and compiled once for each signature that it is called with."""
+
+    def __init__(
+        self, function: Callable[_P, _R], positions: frozenset[int], names: frozenset[str]
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function: Callable[..., _R] = function
+        self._static = positions, names
+        self._by_instance: dict[int, Compiled[..., _R]] = {}
+        _core.set_static(self, sorted(positions), names)
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
+
+    def hlo(self, *args: Any, **kwargs: Any) -> str:
+        """The program for such arguments as HLO text, which the `tenfold` command reads."""
+        return _native.to_hlo(self._stage(args, kwargs).program, False)
+
+    def optimized_hlo(self, *args: Any, **kwargs: Any) -> str:
+        """The same after the compiler's passes."""
+        return _native.to_hlo(self._stage(args, kwargs).program, True)
+
+    def cache_size(self) -> int:
+        """How many signatures it has code for."""
+        return _core.version_count(self)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> "Compiled[..., _R]":
+        if instance is None:
+            return self
+        if is_container(instance) or 0 in self._static[0]:
+            return _Bound(self, instance)  # type: ignore[return-value]
+        own = self._by_instance.get(id(instance)) or self._compiled_for(instance)
+        return _Bound(own, None, keep=instance)  # type: ignore[return-value]
+
+    def __reduce__(self) -> str:
+        return str(getattr(self, "__qualname__", ""))
+
+    def _compiled_for(self, instance: Any) -> "Compiled[..., _R]":
+        """Any other instance has code of its own, which goes when it does."""
+        key, table, function = id(instance), self._by_instance, self._function
+        try:
+            reference = weakref.ref(instance, lambda _: table.pop(key, None))
+        except TypeError:
+            raise TypeError(
+                f"{type(instance).__qualname__} needs __weakref__ among its slots to have compiled"
+                " methods"
+            ) from None
+
+        @functools.wraps(function)
+        def method(_: None, /, *args: Any, **kwargs: Any) -> _R:
+            return function(reference(), *args, **kwargs)
+
+        table[key] = Compiled(method, *self._static)
+        return table[key]
+
+    def _inline(self, *args: Any, **kwargs: Any) -> Any:
+        """Within another trace, arguments and results are converted as they are for a call."""
+        leaves, structure = _core.flatten_call(self, args, kwargs)
+        results, structure = self._run_on([traced(leaf) for leaf in leaves], structure)
+        return _core.unflatten(structure, [_strong(result) for result in results])
+
+    def _trace(
+        self, leaves: list[Any], structure: _core.Structure
+    ) -> tuple[_native.Program, _core.Structure]:
+        with new_trace(getattr(self._function, "__name__", "function")) as trace:
+            results, structure = self._run_on([trace.parameter(leaf) for leaf in leaves], structure)
+            return _core.build(trace.builder, trace.exprs(results)), structure
+
+    def _run_on(
+        self, parameters: list[Array], structure: _core.Structure
+    ) -> tuple[list[Any], _core.Structure]:
+        values = [parameter._value for parameter in parameters]
+        args, kwargs = _core.unflatten(structure, parameters)
+        result = self._function(*args, **kwargs)
+        if any(parameter._value is not value for parameter, value in zip(parameters, values)):
+            raise TracingError(
+                f"{getattr(self, '__qualname__', 'the function')} assigns to an argument's elements,"
+                " which its caller would not see. Use x = x.at[index].set(value), and return that"
+            )
+        return _core.flatten(result, False)
+
+    def _stage(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Staged:
+        leaves, structure = _core.flatten_call(self, args, kwargs)
+        program, results = self._trace(leaves, structure)
+        args, kwargs = _core.unflatten(structure, [_Leaf(i) for i in range(len(leaves))])
+        try:
+            named = inspect.signature(self._function).bind_partial(*args, **kwargs).arguments
+        except (TypeError, ValueError):
+            named = {}
+        return Staged(program, _leaf_names(named, len(leaves)), _result_names(program, results))
+
+
+class _Bound:
+    """A compiled method with its first argument."""
+
+    __slots__ = ("__call__", "_compiled", "_first", "_kept")
+
+    def __init__(self, compiled: Compiled[..., Any], first: Any, keep: Any = None) -> None:
+        self._compiled, self._first, self._kept = compiled, first, keep
+        self.__call__ = functools.partial(compiled, first)
+
+    def hlo(self, *args: Any, **kwargs: Any) -> str:
+        return self._compiled.hlo(self._first, *args, **kwargs)
+
+    def optimized_hlo(self, *args: Any, **kwargs: Any) -> str:
+        return self._compiled.optimized_hlo(self._first, *args, **kwargs)
+
+    def _stage(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Staged:
+        return self._compiled._stage((self._first, *args), kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._compiled, name)
+
+
+class _Leaf(int):
+    """A leaf's position, in its place among the containers."""
+
+
+def _leaf_names(nest: Any, count: int) -> list[str]:
+    names = [""] * count
+
+    def visit(value: Any, path: tuple[str, ...]) -> None:
+        if isinstance(value, _Leaf):
+            if not all(step.isdigit() for step in path):
+                names[value] = "_".join(path)
+        elif isinstance(value, dict) or is_container(value) and hasattr(value, "__dict__"):
+            for key, child in (value if isinstance(value, dict) else vars(value)).items():
+                visit(child, (*path, str(key)))
+        elif isinstance(value, tuple | list):
+            for key, child in zip(getattr(value, "_fields", range(len(value))), value):
+                visit(child, (*path, str(key)))
+
+    visit(nest, ())
+    return names
+
+
+def _result_names(program: _native.Program, results: _core.Structure) -> list[str]:
+    count = _native.result_count(program)
+    return _leaf_names(_core.unflatten(results, [_Leaf(i) for i in range(count)]), count)
+
+
+def _strong(leaf: Any) -> Array:
+    return with_weakness(traced(leaf), False)
+
+
+def _static_parameters(
+    function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
+) -> tuple[frozenset[int], frozenset[str]]:
+    """A parameter is static whether it is passed by position or by name."""
+    positions = {numbers} if isinstance(numbers, int) else set(numbers)
+    keywords = {names} if isinstance(names, str) else set(names)
+    if not positions and not keywords:
+        return frozenset(), frozenset()
+    parameters = list(inspect.signature(function).parameters.values())
+    kinds = {parameter.kind for parameter in parameters}
+    ordered = [p.name for p in parameters if p.kind <= _Parameter.POSITIONAL_OR_KEYWORD]
+    for position in positions:
+        is_known = position < len(ordered) or _Parameter.VAR_POSITIONAL in kinds
+        if position < 0 or not is_known:
+            raise ValueError(f"static_argnums has {position}, but the parameters are {ordered}")
+    for name in keywords - {parameter.name for parameter in parameters}:
+        if _Parameter.VAR_KEYWORD not in kinds:
+            raise ValueError(
+                f"static_argnames has {name!r}, but the function has no such parameter"
+            )
+    both = [(i, name) for i, name in enumerate(ordered) if i in positions or name in keywords]
+    return frozenset(positions | {i for i, _ in both}), frozenset(keywords | {n for _, n in both})
+
+
+@overload
+def jit(
+    function: Callable[_P, _R],
+    /,
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+) -> Compiled[_P, _R]: ...
+@overload
+def jit(
+    *, static_argnums: int | Iterable[int] = (), static_argnames: str | Iterable[str] = ()
+) -> Callable[[Callable[_P, _R]], Compiled[_P, _R]]: ...
+def jit(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+) -> Any:
+    """Compiles a function or a method of `tenfold.array` ops into one native function.
+
+    Arguments are arrays and numbers, in any nest of containers. It is traced and compiled again for
+    each new nest, shape or type, and for each new value of a static argument.
+    """
+    if function is None:
+        return functools.partial(
+            jit, static_argnums=static_argnums, static_argnames=static_argnames
+        )
+    if not callable(function):
+        raise TypeError(f"jit takes a function, but got {type(function).__name__}")
+    return Compiled(function, *_static_parameters(function, static_argnums, static_argnames))
