@@ -18,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+import tenfold
 from harness import agree, native_library
 from measuring import DOCUMENT, best_in_turn, fastest, replace_tables
 
@@ -104,6 +105,22 @@ def warm_calls() -> Iterator[Row]:
         calls = functools.partial(native_function(name), count)
         require(calls() == 9, name)
         yield f"The same from C++, on {way}", "", duration(best_of_each([calls])[0] / count)
+
+
+def numpy_calls() -> Iterator[Row]:
+    x = np.arange(4, dtype=np.float32)
+    jitted, ours = (jit(lambda x: x * 2 + 1) for jit in (jax.jit, tenfold.jit))
+    count = 500
+
+    def repeat(function: Callable[..., Any]) -> None:
+        for _ in range(count):
+            function(x)
+
+    with jax.default_device(jax.devices("cpu")[0]):
+        require(agree(np.asarray(ours(x)), jitted(x), 0), "tenfold.jit")
+        times = best_of_each([functools.partial(repeat, f) for f in (jitted, ours)])
+    title = "The same on a NumPy array: `jax.jit` and `tenfold.jit`"
+    yield timed_row(title, times[0] / count, times[1] / count)
 
 
 def update(buffer: Any, indices: Any) -> Any:

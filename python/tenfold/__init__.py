@@ -2,16 +2,9 @@
 
 import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from tenfold import array
-    from tenfold._library import compile
-    from tenfold._native import Error
-    from tenfold._scopes import name_scope
-    from tenfold.array._jit import jit
-
-__all__ = ["Error", "array", "compile", "jit", "name_scope", "plugin_path"]
+__all__ = ["Error", "array", "compile", "dispatch", "jit", "name_scope", "plugin_path"]
 __version__ = "0.1.0"
 
 # JAX imports this package whichever backend it uses, so the rest is loaded when it is asked for.

@@ -6,7 +6,7 @@ Builder = Expr = Structure = object
 Described = Shape = tuple
 
 CompiledCalls = bind("tenfold_make_jit_type", 0)()
-set_static = bind("tenfold_set_static", 3)
+set_static = bind("tenfold_set_static", 4)
 flatten_call = bind("tenfold_flatten_call", 3)
 version_count = bind("tenfold_version_count", 1)
 set_tracing = bind("tenfold_set_tracing", 1)

@@ -21,7 +21,7 @@ class CompiledCalls:
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 def set_static(
-    calls: CompiledCalls, positions: Sequence[int], names: Container[str], /
+    calls: CompiledCalls, positions: Sequence[int], names: Container[str], ignores_first: bool, /
 ) -> None: ...
 def flatten_call(
     calls: CompiledCalls, args: tuple[Any, ...], kwargs: dict[str, Any], /

@@ -49,9 +49,10 @@ def compile(
 ) -> list[Path]:
     """Writes `fn` as NAME.h and NAME.o in the folder `out`, and returns the paths of its files.
 
-    `fn` comes from `tenfold.jit`, or is a JAX function or a `jax.export` artifact, serialised or not.
-    Only the shapes and types of `example_args` matter, and an artifact with fixed shapes needs none. Arrays that `fn` closes
-    over become part of the object. The other options are those of the command `tenfold compile`.
+    `fn` comes from `tenfold.jit`, or is a JAX function or a `jax.export` artifact, serialised or
+    not. Only the shapes and types of `example_args` matter, and an artifact with fixed shapes needs
+    none. Arrays that `fn` closes over become part of the object. The other options are those of the
+    command `tenfold compile`.
     """
     settings = _Settings(
         name, os.fsencode(out), target, cpu, threads, cpp_class, shared, weights_as_arguments

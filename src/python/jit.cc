@@ -116,8 +116,10 @@ class Jit {
     };
     structure.begin_tuple(2);
     structure.begin_tuple(count);
-    for (ssize_t i = 0; i < count; ++i)
-      add_argument(PyTuple_GetItem(arguments, i), std::ranges::count(static_positions_, i) > 0);
+    for (ssize_t i = 0; i < count; ++i) {
+      PyObject* value = i == 0 && ignores_first_ ? &_Py_NoneStruct : PyTuple_GetItem(arguments, i);
+      add_argument(value, std::ranges::count(static_positions_, i) > 0);
+    }
     structure.begin_dict(keywords != nullptr ? PyDict_Size(keywords) : 0);
     PyObject* name = nullptr;
     PyObject* value = nullptr;
@@ -128,10 +130,11 @@ class Jit {
     return structure;
   }
 
-  void set_static(const Object& positions, Object names) {
+  void set_static(const Object& positions, Object names, bool ignores_first) {
     for (const Object& position : positions.items())
       static_positions_.push_back(position.integer());
     static_names_ = std::move(names);
+    ignores_first_ = ignores_first;
   }
 
   int64_t version_count() const { return std::ssize(versions_); }
@@ -173,6 +176,8 @@ class Jit {
 
   std::vector<int64_t> static_positions_;
   Object static_names_ = Object(PyTuple_New(0));
+  /// Takes the first argument as None, so that no key keeps a method's instance alive.
+  bool ignores_first_ = false;
   std::unordered_multimap<uint64_t, std::shared_ptr<Version>> versions_;
   uint64_t calls_ = 0;
 };
@@ -185,9 +190,9 @@ extern "C" PyObject* tenfold_make_jit_type() {
   return entry([] { return JitType::make("tenfold._core.CompiledCalls"); });
 }
 
-extern "C" PyObject* tenfold_set_static(PyObject* self, PyObject* positions, PyObject* names) {
+extern "C" PyObject* tenfold_set_static(PyObject* self, PyObject* positions, PyObject* names, PyObject* ignores_first) {
   return entry([&] {
-    JitType::state_of(self).set_static(Object::borrow(positions), Object::borrow(names));
+    JitType::state_of(self).set_static(Object::borrow(positions), Object::borrow(names), Object::borrow(ignores_first).is_true());
     return Object::none();
   });
 }

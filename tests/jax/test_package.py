@@ -1,5 +1,6 @@
 """The package as users get it: how JAX finds it, and the wheel."""
 
+import os
 import re
 import subprocess
 import sys
@@ -87,6 +88,9 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
 
     alone = {"cwd": tmp_path, "env": {"JAX_PLATFORMS": "tenfold"}}
     assert run(bin_ / "python", "-c", RUN_JAX, **alone) == "[0 1 4 9] tenfold\n"
+    jitted = "import tenfold; print(float(tenfold.jit(tenfold.array.sqrt)(9.0)))"
+    assert run(bin_ / "python", "-c", jitted, **alone) == "3.0\n"
+    assert {"py.typed", "__init__.pyi", "_core.pyi"} <= set(os.listdir(site / "tenfold"))
     (tmp_path / "p.hlo").write_text(
         "HloModule p\nENTRY e {\n  ROOT x = s32[3] iota(), iota_dimension=0\n}\n"
     )

@@ -22,13 +22,13 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
     """A function that is traced and compiled once for each signature that it is called with."""
 
     def __init__(
-        self, function: Callable[_P, _R], positions: frozenset[int], names: frozenset[str]
+        self, function: Callable[_P, _R], positions: frozenset[int], names: frozenset[str], is_bound: bool = False
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function: Callable[..., _R] = function
         self._static = positions, names
         self._by_instance: dict[int, Compiled[..., _R]] = {}
-        _core.set_static(self, sorted(positions), names)
+        _core.set_static(self, sorted(positions), names, is_bound)
 
     if TYPE_CHECKING:
 
@@ -47,12 +47,13 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         return _core.version_count(self)
 
     def __get__(self, instance: Any, owner: type | None = None) -> "Compiled[..., _R]":
-        if instance is None:
-            return self
-        if is_container(instance) or 0 in self._static[0]:
-            return _Bound(self, instance)  # type: ignore[return-value]
-        own = self._by_instance.get(id(instance)) or self._compiled_for(instance)
-        return _Bound(own, None, keep=instance)  # type: ignore[return-value]
+        own = self._by_instance.get(id(instance))
+        if own is None:
+            if instance is None:
+                return self
+            is_argument = is_container(instance) or 0 in self._static[0]
+            own = self if is_argument else self._compiled_for(instance)
+        return _Bound(own, instance)  # type: ignore[return-value]
 
     def __reduce__(self) -> str:
         return str(getattr(self, "__qualname__", ""))
@@ -72,7 +73,7 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         def method(_: None, /, *args: Any, **kwargs: Any) -> _R:
             return function(reference(), *args, **kwargs)
 
-        table[key] = Compiled(method, *self._static)
+        table[key] = Compiled(method, *self._static, is_bound=True)
         return table[key]
 
     def _inline(self, *args: Any, **kwargs: Any) -> Any:
@@ -96,8 +97,8 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         result = self._function(*args, **kwargs)
         if any(parameter._value is not value for parameter, value in zip(parameters, values)):
             raise TracingError(
-                f"{getattr(self, '__qualname__', 'the function')} assigns to an argument's elements,"
-                " which its caller would not see. Use x = x.at[index].set(value), and return that"
+                "a compiled function assigns to an argument's elements, which its caller would not"
+                " see. Use x = x.at[index].set(value), and return that"
             )
         return _core.flatten(result, False)
 
@@ -112,26 +113,22 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         return Staged(program, _leaf_names(named, len(leaves)), _result_names(program, results))
 
 
-class _Bound:
-    """A compiled method with its first argument."""
+class _Bound(functools.partial[Any]):
+    """A compiled method with its instance."""
 
-    __slots__ = ("__call__", "_compiled", "_first", "_kept")
-
-    def __init__(self, compiled: Compiled[..., Any], first: Any, keep: Any = None) -> None:
-        self._compiled, self._first, self._kept = compiled, first, keep
-        self.__call__ = functools.partial(compiled, first)
+    func: Compiled[..., Any]
 
     def hlo(self, *args: Any, **kwargs: Any) -> str:
-        return self._compiled.hlo(self._first, *args, **kwargs)
+        return self.func.hlo(*self.args, *args, **kwargs)
 
     def optimized_hlo(self, *args: Any, **kwargs: Any) -> str:
-        return self._compiled.optimized_hlo(self._first, *args, **kwargs)
+        return self.func.optimized_hlo(*self.args, *args, **kwargs)
 
     def _stage(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Staged:
-        return self._compiled._stage((self._first, *args), kwargs)
+        return self.func._stage((*self.args, *args), kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._compiled, name)
+        return getattr(self.func, name)
 
 
 class _Leaf(int):
@@ -183,7 +180,7 @@ def _static_parameters(
     for name in keywords - {parameter.name for parameter in parameters}:
         if _Parameter.VAR_KEYWORD not in kinds:
             raise ValueError(
-                f"static_argnames has {name!r}, but the function has no such parameter"
+                f"static_argnames has {name!r}, but no parameter has that name"
             )
     both = [(i, name) for i, name in enumerate(ordered) if i in positions or name in keywords]
     return frozenset(positions | {i for i, _ in both}), frozenset(keywords | {n for _, n in both})

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from tenfold import _core
 
 # A container's children, then `rebuild(static, children)` and its `static`.
-_Parts = tuple[tuple[Any, ...], Callable[[Any, tuple[Any, ...]], Any], Hashable]
+_Parts = tuple[tuple[Any, ...], Callable[[Any, tuple[Any, ...]], Any], Any]
 
 
 def is_container(value: Any) -> bool:

@@ -57,7 +57,7 @@ def readable(value: NDArray[Any] | Traced) -> NDArray[Any]:
     if isinstance(value, Traced):
         raise leak_error()
     dtype = canonical_dtype(value.dtype)
-    array: NDArray[Any] = np.require(value, dtype, "CAE")
+    array: NDArray[Any] = np.require(value, dtype, ["C", "A", "E"])
     return array if array.dtype is dtype else array.view(dtype)
 
 
