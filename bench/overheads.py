@@ -219,7 +219,7 @@ def main() -> None:
 
     lines = ["| Measure | XLA | Tenfold |", "|---|--:|--:|"]
     print(f"{'':68}{'XLA':>20}{'Tenfold':>22}")
-    for rows in (first_calls(), warm_calls(), steps(), memory(options.compiles)):
+    for rows in (first_calls(), warm_calls(), numpy_calls(), steps(), memory(options.compiles)):
         for title, theirs, ours in rows:
             print(f"{title.replace('`', ''):68}{theirs:>20}{ours:>22}", flush=True)
             lines.append(f"| {title} | {theirs} | {ours} |")
