@@ -1,8 +1,128 @@
 """Arrays after the Python array API standard. Ops run eagerly, or are traced under tenfold.jit."""
 
+from math import e, inf, nan, pi
+
 from tenfold._scopes import name_scope
+from tenfold.array._arithmetic import (
+    abs,
+    add,
+    ceil,
+    clip,
+    conj,
+    copysign,
+    divide,
+    floor,
+    floor_divide,
+    imag,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    nextafter,
+    positive,
+    pow,
+    real,
+    reciprocal,
+    remainder,
+    round,
+    sign,
+    square,
+    subtract,
+    trunc,
+)
 from tenfold.array._array import Array
 from tenfold.array._control import cond, while_loop
+from tenfold.array._dtypes import (
+    astype,
+    bool,
+    can_cast,
+    complex64,
+    complex128,
+    finfo,
+    float16,
+    float32,
+    float64,
+    iinfo,
+    int8,
+    int16,
+    int32,
+    int64,
+    isdtype,
+    result_type,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from tenfold.array._info import __array_namespace_info__
+from tenfold.array._logic import (
+    bitwise_and,
+    bitwise_invert,
+    bitwise_left_shift,
+    bitwise_or,
+    bitwise_right_shift,
+    bitwise_xor,
+    equal,
+    greater,
+    greater_equal,
+    isfinite,
+    isinf,
+    isnan,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    logical_or,
+    logical_xor,
+    not_equal,
+    signbit,
+    where,
+)
+from tenfold.array._math import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    cos,
+    cosh,
+    exp,
+    expm1,
+    hypot,
+    log,
+    log1p,
+    log2,
+    log10,
+    logaddexp,
+    sin,
+    sinh,
+    sqrt,
+    tan,
+    tanh,
+)
 from tenfold.array._scan import scan
 
-__all__ = ["Array", "cond", "name_scope", "scan", "while_loop"]
+__array_api_version__ = "2025.12"
+newaxis = None
+
+# fmt: off
+__all__ = [
+    # Types and constants.
+    "Array", "__array_namespace_info__", "astype", "bool", "can_cast", "complex128", "complex64",
+    "e", "finfo", "float16", "float32", "float64", "iinfo", "inf", "int16", "int32", "int64",
+    "int8", "isdtype", "nan", "newaxis", "pi", "result_type", "uint16", "uint32", "uint64", "uint8",
+    # Tracing.
+    "cond", "name_scope", "scan", "while_loop",
+    # Elementwise.
+    "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and",
+    "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
+    "ceil", "clip", "conj", "copysign", "cos", "cosh", "divide", "equal", "exp", "expm1", "floor",
+    "floor_divide", "greater", "greater_equal", "hypot", "imag", "isfinite", "isinf", "isnan",
+    "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative",
+    "nextafter", "not_equal", "positive", "pow", "real", "reciprocal", "remainder", "round", "sign",
+    "signbit", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc", "where",
+]
+# fmt: on

@@ -9,7 +9,8 @@ import numpy as np
 from tenfold import _core
 from tenfold._scopes import optional_scope
 from tenfold.array._array import Array
-from tenfold.array._tracing import current_trace, emit, is_tracing, is_weak, traced
+from tenfold.array._dtypes import converted
+from tenfold.array._tracing import current_trace, is_tracing, is_weak, traced
 from tenfold.array._values import DType
 
 _State = TypeVar("_State")
@@ -75,10 +76,6 @@ def _joined(
     if is_weak(x) and gain <= 0 or not weak and x.dtype == dtype:
         return known
     return (x.dtype, shape, is_weak(x)) if weak and gain >= 0 else None
-
-
-def converted(x: Array, dtype: DType) -> Array:
-    return x if x.dtype == dtype else emit("convert", x, result=(dtype, x.shape))
 
 
 def _until_settled(attempt: Callable[[], Any]) -> Any:

@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tenfold import _core
 from tenfold._scopes import current_scope, outermost_scope
@@ -54,9 +55,11 @@ class Trace:
             return value
         if id(value) in self._constants:
             return self._constants[id(value)][1]
-        array = readable(np.asarray(value, NUMBER_DTYPES.get(type(value))))
-        described = _core.add_constant(self.builder, array)
-        constant = Traced(*described, self.builder, is_weak=type(value) in NUMBER_DTYPES)
+        if type(value) in NUMBER_DTYPES:
+            described = _core.add_constant(self.builder, _number_as_array(value))
+            return Traced(*described, self.builder, is_weak=True, number=value)
+        array = readable(np.asarray(value))
+        constant = Traced(*_core.add_constant(self.builder, array), self.builder)
         if array.size > _SMALL_CONSTANT:
             self._constants[id(value)] = value, constant
         return constant
@@ -71,6 +74,11 @@ class Trace:
             frame = frame.f_back
         file = os.fsencode(frame.f_code.co_filename)
         _core.locate(self.builder, file, frame.f_lineno, current_scope())
+
+
+def _number_as_array(number: complex) -> NDArray[Any]:
+    array = np.asarray(number)
+    return readable(np.asarray(number, np.float64) if array.dtype == object else array)
 
 
 class _Current(threading.local):
@@ -113,7 +121,13 @@ def is_weak(x: Array) -> bool:
 
 
 def with_weakness(x: Array, weak: bool) -> Array:
-    return Array._of(dataclasses.replace(current_trace().value_of(x), is_weak=weak))
+    value = current_trace().value_of(x)
+    return Array._of(dataclasses.replace(value, is_weak=weak, number=None))
+
+
+def known_number(x: Array) -> complex | None:
+    """The number that `x` stands for, if the traced code wrote it."""
+    return x._value.number if isinstance(x._value, Traced) else None
 
 
 def emit_all(

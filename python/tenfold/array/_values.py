@@ -37,6 +37,8 @@ class Traced:
     builder: _core.Builder
     # Whether it stands for one of Python's numbers, and so takes the type of the arrays it meets.
     is_weak: bool = False
+    # That number, if it is known.
+    number: complex | None = None
 
 
 class TracingError(TypeError):
@@ -66,3 +68,11 @@ def leak_error() -> TracingError:
         "a traced array was used outside the call that traced it. Return it from the compiled"
         " function instead of storing it elsewhere"
     )
+
+
+DEVICE = "cpu"
+
+
+def check_device(device: object) -> None:
+    if device is not None and device != DEVICE:
+        raise ValueError(f"the device is {device!r}, but the only one is {DEVICE!r}")

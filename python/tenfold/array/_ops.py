@@ -1,0 +1,146 @@
+"""Makes an op of a function that is written for traced arrays."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tenfold._scopes import name_scope
+from tenfold.array._array import Array
+from tenfold.array._jit import Compiled
+from tenfold.array._tracing import is_tracing, traced
+from tenfold.array._values import NUMBER_DTYPES, canonical_dtype
+from tenfold.dispatch import add_dispatch_support
+
+Operand: TypeAlias = Array | NDArray[Any] | np.generic | bool | int | float | complex
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+_Prepare = Callable[[Any], Any]
+
+
+def operand(value: Operand) -> Array:
+    """An Array, which under a trace is traced. Nested lists and tuples are converted too."""
+    if type(value) is Array and not is_tracing():
+        return value
+    checked = _checked(value)
+    if is_tracing():
+        return traced(checked)
+    if isinstance(checked, Array):
+        return checked
+    array = np.asarray(checked)
+    return Array._of(array.astype(canonical_dtype(array.dtype), copy=False))
+
+
+def _checked(value: Any) -> Any:
+    kind = type(value)
+    if kind is Array or kind is np.ndarray or kind in NUMBER_DTYPES:
+        return value
+    if kind is list or kind is tuple:
+        from tenfold.array import asarray
+
+        return inspect.unwrap(asarray)(value)
+    if isinstance(value, np.generic | np.memmap):
+        return np.asarray(value)
+    for number in NUMBER_DTYPES:
+        if isinstance(value, number):
+            return number(value)
+    raise TypeError(
+        f"an operand must be an array or a number, but got a {kind.__qualname__}. Convert it with"
+        " asarray, or register a handler with tenfold.dispatch"
+    )
+
+
+class _Constant:
+    """Passes through `jit` as a static value: an int that is too large for a parameter."""
+
+    def __init__(self, value: int) -> None:
+        self._value = value
+
+    def __tenfold_flatten__(self) -> tuple[tuple[()], int]:
+        return (), self._value
+
+    @classmethod
+    def __tenfold_unflatten__(cls, value: int, children: tuple[()]) -> int:
+        return value
+
+
+def _as_argument(value: Any) -> Any:
+    if type(value) is Array or value is None:
+        return value
+    value = _checked(value)
+    return _Constant(value) if type(value) is int and not -(2**63) <= value < 2**63 else value
+
+
+def _as_arguments(values: Any) -> Any:
+    return [_as_argument(value) for value in values]
+
+
+def _as_static(value: Any) -> Any:
+    if type(value) is list or type(value) is tuple:
+        return tuple(map(_as_static, value))
+    if type(value) is Array or type(value) is np.ndarray:
+        return value.item() if value.ndim == 0 else tuple(map(operator.index, value))
+    return value
+
+
+def _preparation(parameter: inspect.Parameter) -> _Prepare:
+    if parameter.annotation in (Operand, Operand | None):
+        return _as_argument
+    return _as_arguments if parameter.annotation == Sequence[Operand] else _as_static
+
+
+def _eager(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` under `jit`, with all but its operands static."""
+    parameters = inspect.signature(function).parameters.values()
+    by_name = {parameter.name: _preparation(parameter) for parameter in parameters}
+    in_order = [by_name[p.name] for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    compiled = Compiled(
+        function,
+        frozenset(i for i, prepare in enumerate(in_order) if prepare is _as_static),
+        frozenset(name for name, prepare in by_name.items() if prepare is _as_static),
+    )
+
+    def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        prepared = [prepare(value) for prepare, value in zip(in_order, args)]
+        if len(args) > len(in_order):
+            prepared += map(_as_argument, args[len(in_order) :])
+        if not kwargs:
+            return compiled(*prepared)
+        named = {name: by_name.get(name, _as_static)(value) for name, value in kwargs.items()}
+        return compiled(*prepared, **named)
+
+    return call
+
+
+@overload
+def op(function: _F, /) -> _F: ...
+@overload
+def op(*, compiled: bool = True, within: str = "") -> Callable[[_F], _F]: ...
+def op(function: Any = None, /, *, compiled: bool = True, within: str = "") -> Any:
+    """Gives a function dispatch support, and makes its parameter `name` a name scope.
+
+    Outside a trace it is run by `jit`, unless `compiled` is false. Its operands are the parameters
+    annotated with `Operand`. `within` is the namespace in its canonical name.
+    """
+    if function is None:
+        return functools.partial(op, compiled=compiled, within=within)
+    eager = _eager(function) if compiled else None
+
+    @functools.wraps(function)
+    def run(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
+        if name is not None:
+            with name_scope(name):
+                return run(*args, **kwargs)
+        if eager is None or is_tracing():
+            return function(*args, **kwargs)
+        return eager(args, kwargs)
+
+    run.__qualname__ = f"{within}.{function.__name__}" if within else function.__name__
+    run.__module__ = f"tenfold.array.{within}" if within else "tenfold.array"
+    parameters = inspect.signature(function).parameters.values()
+    sequences = [p.name for p in parameters if p.annotation == Sequence[Operand]]
+    return add_dispatch_support(run, iterable_parameters=sequences)
