@@ -109,20 +109,25 @@ newaxis = None
 
 # fmt: off
 __all__ = [
-    # Types and constants.
     "Array", "__array_namespace_info__", "astype", "bool", "can_cast", "complex128", "complex64",
-    "e", "finfo", "float16", "float32", "float64", "iinfo", "inf", "int16", "int32", "int64",
-    "int8", "isdtype", "nan", "newaxis", "pi", "result_type", "uint16", "uint32", "uint64", "uint8",
-    # Tracing.
-    "cond", "name_scope", "scan", "while_loop",
-    # Elementwise.
     "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and",
     "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
     "ceil", "clip", "conj", "copysign", "cos", "cosh", "divide", "equal", "exp", "expm1", "floor",
+    "cond", "name_scope", "scan", "while_loop",
+    "e", "finfo", "float16", "float32", "float64", "iinfo", "inf", "int16", "int32", "int64",
     "floor_divide", "greater", "greater_equal", "hypot", "imag", "isfinite", "isinf", "isnan",
+    "int8", "isdtype", "nan", "newaxis", "pi", "result_type", "uint16", "uint32", "uint64", "uint8",
     "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp", "logical_and",
+    "linalg",
     "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative",
+    "matmul",
+    "matrix_transpose",
     "nextafter", "not_equal", "positive", "pow", "real", "reciprocal", "remainder", "round", "sign",
     "signbit", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc", "where",
+    "tensordot",
+    "vecdot",
+    # Elementwise.
+    # Tracing.
+    # Types and constants.
 ]
 # fmt: on

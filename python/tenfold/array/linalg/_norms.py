@@ -1,0 +1,94 @@
+"""Norms. They overflow or underflow only if the result does."""
+
+import math
+import numbers
+from typing import Literal
+
+import numpy as np
+
+import tenfold.array as xp
+from tenfold.array._array import Array
+from tenfold.array._dtypes import converted, inexact, real_dtype
+from tenfold.array._ops import Operand, op, operand
+from tenfold.array._shapes import axes_of
+from tenfold.array.linalg._factorizations import svdvals
+from tenfold.array.linalg._matrices import matrices
+from tenfold.array.linalg._scaling import largest, unit_scale
+
+
+@op(within="linalg")
+def vector_norm(
+    x: Operand,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+    ord: float = 2,
+    name: str | None = None,
+) -> Array:
+    """`sum(abs(x) ** ord) ** (1 / ord)` or its limit. Order 0 counts what is not zero."""
+    if not isinstance(ord, numbers.Real) or math.isnan(ord):
+        raise ValueError(f"vector_norm's ord is {ord!r}, but must be a real number")
+    x = inexact(operand(x))
+    axes = axes_of(axis, x.ndim)
+    wide = converted(x, np.promote_types(x.dtype, np.float32))
+    norms = converted(_norm(abs(wide), float(ord), axes), real_dtype(x.dtype))
+    return norms if keepdims else xp.squeeze(norms, axis=axes)
+
+
+@op(within="linalg")
+def matrix_norm(
+    x: Operand,
+    *,
+    keepdims: bool = False,
+    ord: float | Literal["fro", "nuc"] | None = "fro",
+    name: str | None = None,
+) -> Array:
+    """The Frobenius, nuclear or induced norm. A negative order takes a minimum for the maximum."""
+    x = matrices(x, "matrix_norm")
+    if ord is None or ord == "fro":
+        norms = vector_norm(x, axis=(-2, -1))
+    elif ord == "nuc":
+        norms = xp.sum(svdvals(x), axis=-1)
+    elif ord in (1, -1, 2, -2, math.inf, -math.inf):
+        candidates = _induced_candidates(x, abs(ord))
+        norms = largest(candidates, -1) if ord > 0 else xp.min(candidates, axis=-1)
+    else:
+        raise ValueError(
+            f"matrix_norm's ord is {ord!r}, but must be 'fro', 'nuc', or 1, 2 or inf of either sign"
+        )
+    return norms[..., None, None] if keepdims else norms
+
+
+def _induced_candidates(x: Array, order: float) -> Array:
+    if order == 2:
+        return svdvals(x)
+    return vector_norm(x, axis=-2 if order == 1 else -1, ord=1)
+
+
+def _norm(magnitudes: Array, order: float, axes: tuple[int, ...]) -> Array:
+    """It keeps the axes."""
+
+    def total(terms: Array) -> Array:
+        return xp.sum(terms, axis=axes, keepdims=True)
+
+    if order == 0:
+        return total(converted(magnitudes != 0, magnitudes.dtype))
+    if order == 1:
+        return total(magnitudes)
+    if order == 2:
+        scale = unit_scale(magnitudes, axes)
+        return xp.sqrt(total(xp.square(magnitudes * scale))) / scale
+    if math.isinf(order):
+        return _dominant(magnitudes, order, axes)
+    if abs(order) < 1 or magnitudes.size == 0:  # No power can leave the range.
+        return total(magnitudes**order) ** (1 / order)
+    dominant = _dominant(magnitudes, order, axes)
+    unit = xp.where(xp.isfinite(dominant) & (dominant > 0), dominant, 1)
+    return total((magnitudes / unit) ** order) ** (1 / order) * unit
+
+
+def _dominant(magnitudes: Array, order: float, axes: tuple[int, ...]) -> Array:
+    """The element with the largest power."""
+    if order > 0:
+        return largest(magnitudes, axes, keepdims=True)
+    return xp.min(magnitudes, axis=axes, keepdims=True)
