@@ -32,6 +32,24 @@ from tenfold.array._arithmetic import (
 )
 from tenfold.array._array import Array
 from tenfold.array._control import cond, while_loop
+from tenfold.array._creation import (
+    arange,
+    asarray,
+    empty,
+    empty_like,
+    eye,
+    from_dlpack,
+    full,
+    full_like,
+    linspace,
+    meshgrid,
+    ones,
+    ones_like,
+    tril,
+    triu,
+    zeros,
+    zeros_like,
+)
 from tenfold.array._dtypes import (
     astype,
     bool,
@@ -54,6 +72,7 @@ from tenfold.array._dtypes import (
     uint32,
     uint64,
 )
+from tenfold.array._indexing import take, take_along_axis
 from tenfold.array._info import __array_namespace_info__
 from tenfold.array._logic import (
     bitwise_and,
@@ -77,6 +96,24 @@ from tenfold.array._logic import (
     not_equal,
     signbit,
     where,
+)
+from tenfold.array._manipulation import (
+    broadcast_arrays,
+    broadcast_shapes,
+    broadcast_to,
+    concat,
+    expand_dims,
+    flip,
+    moveaxis,
+    pad,
+    permute_dims,
+    repeat,
+    reshape,
+    roll,
+    squeeze,
+    stack,
+    tile,
+    unstack,
 )
 from tenfold.array._math import (
     acos,
@@ -126,6 +163,13 @@ __all__ = [
     "signbit", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc", "where",
     "tensordot",
     "vecdot",
+    # Creation.
+    "arange", "asarray", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like",
+    "linspace", "meshgrid", "ones", "ones_like", "tril", "triu", "zeros", "zeros_like",
+    # Manipulation and indexing.
+    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "expand_dims", "flip",
+    "moveaxis", "pad", "permute_dims", "repeat", "reshape", "roll", "squeeze", "stack", "take",
+    "take_along_axis", "tile", "unstack",
     # Elementwise.
     # Tracing.
     # Types and constants.

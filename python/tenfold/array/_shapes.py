@@ -23,20 +23,20 @@ def axes_of(axes: SupportsIndex | Iterable[SupportsIndex] | None, ndim: int) -> 
     """In the order given. None stands for all."""
     if axes is None:
         return tuple(range(ndim))
-    found = tuple(axis_of(axis, ndim) for axis in _integers(axes))
+    found = tuple(axis_of(axis, ndim) for axis in integers_of(axes))
     if len(set(found)) < len(found):
         raise ValueError(f"the axes {axes} name one axis twice")
     return found
 
 
 def shape_of(shape: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
-    sizes = _integers(shape)
+    sizes = integers_of(shape)
     if any(size < 0 for size in sizes):
         raise ValueError(f"a shape cannot have a negative size, but got {sizes}")
     return sizes
 
 
-def _integers(given: Any) -> tuple[int, ...]:
+def integers_of(given: Any) -> tuple[int, ...]:
     is_one = not isinstance(given, Iterable) or getattr(given, "ndim", None) == 0
     return (operator.index(given),) if is_one else tuple(map(operator.index, given))
 

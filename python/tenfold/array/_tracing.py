@@ -116,6 +116,10 @@ def traced(leaf: Any) -> Array:
     return Array._of(current_trace().value_of(leaf))
 
 
+def is_traced(value: Any) -> bool:
+    return isinstance(value, Array) and isinstance(value._value, Traced)
+
+
 def is_weak(x: Array) -> bool:
     return isinstance(x._value, Traced) and x._value.is_weak
 

@@ -63,6 +63,13 @@ def readable(value: NDArray[Any] | Traced) -> NDArray[Any]:
     return array if array.dtype is dtype else array.view(dtype)
 
 
+def concrete(value: NDArray[Any] | Traced) -> NDArray[Any]:
+    """What an Array holds outside a trace."""
+    if isinstance(value, Traced):
+        raise leak_error()
+    return value
+
+
 def leak_error() -> TracingError:
     return TracingError(
         "a traced array was used outside the call that traced it. Return it from the compiled"

@@ -1,0 +1,190 @@
+"""Indexing. NumPy moves the elements of concrete arrays, and traced ones get ops."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold.array._arithmetic import add, divide, maximum, minimum, multiply, subtract
+from tenfold.array._array import Array
+from tenfold.array._creation import arange, asarray
+from tenfold.array._dtypes import result_type
+from tenfold.array._gathering import read, write
+from tenfold.array._jit import jit
+from tenfold.array._keys import Selection, entries_of, select
+from tenfold.array._manipulation import broadcast_to, reshape
+from tenfold.array._ops import Operand, op, operand
+from tenfold.array._shapes import axis_of
+from tenfold.array._tracing import emit, is_tracing, with_weakness
+from tenfold.array._values import NUMBER_DTYPES, TracingError, concrete
+
+_Combine = Callable[[Array, Array], Array]
+
+
+@op(compiled=False)
+def getitem(x: Operand, key: Any, *, name: str | None = None) -> Array:
+    """`x[key]`."""
+    x = operand(x)
+    if not is_tracing():
+        return Array._of(np.asarray(concrete(x._value)[entries_of(key)]))
+    selection = select(x.shape, key)
+    if selection.masks:
+        raise TracingError(
+            "a traced array has no value yet, so the size of x[mask] is unknown. Use"
+            " where(mask, x, other), or to update, x.at[mask] with a scalar"
+        )
+    return with_weakness(read(x, selection), False)
+
+
+@op(compiled=False)
+def setitem(x: Operand, key: Any, value: Operand, *, name: str | None = None) -> Array:
+    """What `x` is after `x[key] = value`. Where an index repeats, the last value stays."""
+    x = operand(x)
+    value = asarray(value, dtype=x.dtype)
+    if is_tracing():
+        return _traced_update(x, select(x.shape, key), value, None)
+    result = concrete(x._value).copy()
+    result[entries_of(key)] = concrete(value._value)
+    return Array._of(result)
+
+
+@op(compiled=False)
+def update_at(
+    x: Operand, key: Any, value: Operand, combine: _Combine, *, name: str | None = None
+) -> Array:
+    """`x` with `combine(old, value)` at `key`, once for each time that an element is selected."""
+    x = operand(x)
+    dtype = result_type(x, value if type(value) in NUMBER_DTYPES else operand(value))
+    if not np.can_cast(dtype, x.dtype, "same_kind"):
+        raise TypeError(f"the update gives {dtype}, which an array of {x.dtype} cannot hold")
+    wide, value = asarray(x, dtype=dtype), asarray(value, dtype=dtype)
+    if is_tracing():
+        result = _traced_update(wide, select(x.shape, key), value, combine)
+    else:
+        result = _eager_update(wide, key, value, combine)
+    return asarray(result, dtype=x.dtype)
+
+
+def _traced_update(x: Array, selection: Selection, value: Array, combine: _Combine | None) -> Array:
+    if selection.masks and (len(selection.masks) > 1 or selection.batch_shape or value.size != 1):
+        raise TracingError(
+            "a traced array has no value yet, so an update through a mask takes one scalar, and no"
+            " other array as an index. Use where(mask, values, x)"
+        )
+    shape = selection.result_shape
+    update = _fitted(value, shape)
+    if combine and not selection.batch_shape:
+        update, combine = combine(read(x, selection), update), None
+    for axis, mask in selection.masks:
+        aligned = reshape(mask, mask.shape + (1,) * (len(shape) - axis - mask.ndim))
+        update = emit("select", broadcast_to(aligned, shape), update, read(x, selection))
+    return with_weakness(write(x, selection, update, combine), False)
+
+
+def _eager_update(x: Array, key: Any, value: Array, combine: _Combine) -> Array:
+    """The code that it runs depends on the shapes alone, and not on the key."""
+    entries = entries_of(key)
+    if not any(isinstance(entry, np.ndarray) for entry in entries):
+        old = getitem(x, entries)
+        return setitem(x, entries, combine(old, _fitted(value, old.shape)))
+    positions = np.arange(x.size).reshape(x.shape)[entries]
+    update = _fitted(value, positions.shape)
+    return reshape(_flat_update(reshape(x, -1), positions, update, combine), x.shape)
+
+
+@jit(static_argnames="combine")
+def _flat_update(x: Array, positions: Any, update: Array, combine: _Combine) -> Array:
+    return write(x, select(x.shape, positions), update, combine)
+
+
+def _fitted(value: Array, shape: tuple[int, ...]) -> Array:
+    """Like broadcasting, which may also drop leading axes of length one."""
+    while value.ndim > len(shape) and value.shape[0] == 1:
+        value = reshape(value, value.shape[1:])
+    return broadcast_to(value, shape)
+
+
+class At:
+    """`x.at[key]` gives updated copies of `x`. Where an index repeats, updates accumulate."""
+
+    __slots__ = ("_x",)
+
+    def __init__(self, x: Array) -> None:
+        self._x = x
+
+    def __getitem__(self, key: Any) -> "Place":
+        return Place(self._x, key)
+
+
+class Place:
+    """Some elements of an array. Each update gives a whole new array, of the same type."""
+
+    __slots__ = ("_key", "_x")
+
+    def __init__(self, x: Array, key: Any) -> None:
+        self._x, self._key = x, key
+
+    def get(self) -> Array:
+        return getitem(self._x, self._key)
+
+    def set(self, value: Operand) -> Array:
+        return setitem(self._x, self._key, value)
+
+    def add(self, value: Operand) -> Array:
+        return update_at(self._x, self._key, value, add)
+
+    def subtract(self, value: Operand) -> Array:
+        return update_at(self._x, self._key, value, subtract)
+
+    def multiply(self, value: Operand) -> Array:
+        return update_at(self._x, self._key, value, multiply)
+
+    def divide(self, value: Operand) -> Array:
+        if self._x.dtype.kind not in "fc":
+            raise TypeError(f"an array of {self._x.dtype} cannot hold a quotient")
+        return update_at(self._x, self._key, value, divide)
+
+    def min(self, value: Operand) -> Array:
+        return update_at(self._x, self._key, value, minimum)
+
+    def max(self, value: Operand) -> Array:
+        return update_at(self._x, self._key, value, maximum)
+
+
+@op(compiled=False)
+def take(
+    x: Operand, indices: Operand, *, axis: int | None = None, name: str | None = None
+) -> Array:
+    """The elements at `indices` along an axis, or else of the flattened array."""
+    x = reshape(x, -1) if axis is None else operand(x)
+    before = (slice(None),) * axis_of(axis or 0, x.ndim)
+    return getitem(x, (*before, _integers(indices)))
+
+
+@op(compiled=False)
+def take_along_axis(
+    x: Operand, indices: Operand, *, axis: int = -1, name: str | None = None
+) -> Array:
+    """From each row along an axis, the elements that the same row of `indices` names."""
+    x, positions = operand(x), _integers(indices)
+    if np.ndim(positions) != x.ndim:
+        raise ValueError(f"indices has {np.ndim(positions)} axes, but x has {x.ndim}")
+    return _along_axis(x, positions, axis_of(axis, x.ndim))
+
+
+def _along_axis(x: Array, positions: Any, axis: int) -> Array:
+    if not is_tracing():
+        return Array._of(np.take_along_axis(concrete(x._value), np.asarray(positions), axis))
+    key = [reshape(arange(n), (n,) + (1,) * (x.ndim - 1 - i)) for i, n in enumerate(x.shape)]
+    key[axis] = positions
+    return getitem(x, tuple(key))
+
+
+def _integers(indices: Operand) -> Any:
+    (positions,) = entries_of((indices,))
+    if not isinstance(positions, Array | np.ndarray):
+        return operator.index(positions)
+    if positions.dtype.kind == "b":
+        raise IndexError("indices are bools, but must be integers")
+    return positions
