@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 
 from tenfold._scopes import name_scope
-from tenfold.array import fft
+from tenfold.array import fft, linalg
 from tenfold.array._arithmetic import (
     abs,
     add,
@@ -156,6 +156,7 @@ from tenfold.array._statistics import (
     var,
 )
 from tenfold.array._utilities import all, any, diff
+from tenfold.array.linalg import matmul, matrix_transpose, tensordot, vecdot
 
 __array_api_version__ = "2025.12"
 newaxis = None
