@@ -190,7 +190,7 @@ def round(x: Array) -> Array:
 def clip(
     x: Operand, min: Operand | None = None, max: Operand | None = None, *, name: str | None = None
 ) -> Array:
-    """`x` held between the bounds. It keeps its type, unless it has integers and a bound has not."""
+    """`x` held between the bounds. It keeps its type, unless only a bound is a float."""
     result = x = operand(x)
     for given, limit in ((min, maximum), (max, minimum)):
         if given is not None:

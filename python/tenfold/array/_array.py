@@ -39,6 +39,7 @@ class Array(Operators):
     # `_is_part` is set where NumPy would give a view, so that a write through it is not lost.
     __slots__ = ("_value", "_is_part")
     _value: NDArray[Any] | Traced
+    _is_part: bool
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("make an Array with tenfold.array.asarray")

@@ -9,7 +9,8 @@ import numpy as np
 from tenfold import _core
 from tenfold._scopes import optional_scope
 from tenfold.array._array import Array
-from tenfold.array._control import converted, while_loop
+from tenfold.array._control import while_loop
+from tenfold.array._dtypes import converted
 from tenfold.array._jit import jit
 from tenfold.array._tracing import emit, is_tracing, is_weak, traced, with_weakness
 from tenfold.array._values import DType

@@ -48,7 +48,7 @@ class Trace:
 
     def value_of(self, leaf: Any) -> Traced:
         """Of an Array, a NumPy array or one of Python's numbers."""
-        value = leaf._value if isinstance(leaf, Array) else leaf
+        value: Any = leaf._value if isinstance(leaf, Array) else leaf
         if isinstance(value, Traced):
             if value.builder is not self.builder:
                 raise leak_error()
