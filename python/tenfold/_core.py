@@ -1,4 +1,4 @@
-"""The native side of tenfold.jit. _core.pyi describes it."""
+"""The native side of tenfold.jit and tenfold.dispatch. _core.pyi describes it."""
 
 from tenfold._native import bind
 
@@ -10,6 +10,10 @@ set_static = bind("tenfold_set_static", 4)
 flatten_call = bind("tenfold_flatten_call", 3)
 version_count = bind("tenfold_version_count", 1)
 set_tracing = bind("tenfold_set_tracing", 1)
+
+DispatchedCalls = bind("tenfold_make_dispatcher_type", 0)()
+set_function = bind("tenfold_set_function", 3)
+forget_choices = bind("tenfold_forget_choices", 2)
 
 set_up_arrays = bind("tenfold_set_up_arrays", 4)
 set_up_trees = bind("tenfold_set_up_trees", 2)

@@ -24,6 +24,7 @@ struct PyType_Spec {
 };
 
 extern PyObject _Py_NoneStruct;  // NOLINT(bugprone-reserved-identifier)
+extern PyObject _Py_NotImplementedStruct;  // NOLINT(bugprone-reserved-identifier)
 extern PyObject PyBool_Type;
 extern PyObject PyComplex_Type;
 extern PyObject PyDict_Type;
@@ -34,12 +35,17 @@ extern PyObject PyTuple_Type;
 extern PyObject PyUnicode_Type;
 
 extern PyObject* PyExc_RuntimeError;
+extern PyObject* PyExc_TypeError;
+extern PyObject* PyExc_ValueError;
 
 void Py_IncRef(PyObject* object);
 void Py_DecRef(PyObject* object);
 PyObject* Py_BuildValue(const char* format, ...);
 
 PyObject* PyErr_Occurred();
+int PyErr_ExceptionMatches(PyObject* type);
+void PyErr_Fetch(PyObject** type, PyObject** value, PyObject** traceback);
+void PyErr_Restore(PyObject* type, PyObject* value, PyObject* traceback);
 void PyErr_SetObject(PyObject* type, PyObject* value);
 
 long long PyLong_AsLongLong(PyObject* integer);
@@ -63,9 +69,12 @@ PyObject* PyTuple_New(ssize_t size);
 ssize_t PyTuple_Size(PyObject* tuple);
 PyObject* PyTuple_GetItem(PyObject* tuple, ssize_t index);
 int PyTuple_SetItem(PyObject* tuple, ssize_t index, PyObject* stolen);
+ssize_t PyList_Size(PyObject* list);
+PyObject* PyList_GetItem(PyObject* list, ssize_t index);
 int PyList_Sort(PyObject* list);
 PyObject* PyDict_New();
 ssize_t PyDict_Size(PyObject* dict);
+PyObject* PyDict_GetItem(PyObject* dict, PyObject* key);
 PyObject* PyDict_Keys(PyObject* dict);
 int PyDict_Next(PyObject* dict, ssize_t* position, PyObject** key, PyObject** value);
 
@@ -83,6 +92,8 @@ int PyErr_CheckSignals();
 
 PyObject* PyType_FromSpec(PyType_Spec* spec);
 PyObject* PyType_GenericAlloc(PyObject* type, ssize_t items);
+unsigned long PyType_GetFlags(PyObject* type);
+int PyType_IsSubtype(PyObject* type, PyObject* base);
 void* PyType_GetSlot(PyObject* type, int slot);
 
 PyObject* PyCapsule_New(void* pointer, const char* name, void (*destroy)(PyObject*));

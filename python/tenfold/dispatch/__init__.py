@@ -1,48 +1,62 @@
-"""Lets other types work through the ops of tenfold.array."""
+"""Lets other types work through the ops and operators of tenfold.array, eagerly and under jit."""
 
-import functools
-import inspect
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar, overload
+import importlib
+from typing import TYPE_CHECKING, Any
 
-_F = TypeVar("_F", bound=Callable[..., Any])
-_unary: list[Callable[..., Any]] = []
-_binary: list[Callable[..., Any]] = []
+from tenfold.dispatch._checkers import TensorLike, make_type_checker
+from tenfold.dispatch._elementwise import (
+    binary_elementwise_apis,
+    dispatch_for_binary_elementwise_apis,
+    dispatch_for_unary_elementwise_apis,
+    register_binary_elementwise_api,
+    register_unary_elementwise_api,
+    unary_elementwise_apis,
+)
+from tenfold.dispatch._fallbacks import dispatch_for_types
+from tenfold.dispatch._global import GlobalOpDispatcher
+from tenfold.dispatch._handlers import (
+    apis_with_type_based_dispatch,
+    dispatch_for_api,
+    register_dispatchable_type,
+    type_based_dispatch_signatures_for,
+    unregister_dispatch_for,
+)
+from tenfold.dispatch._op import add_dispatch_support
+
+if TYPE_CHECKING:
+    from tenfold.array._operators import Operators
+    from tenfold.dispatch._extension_type import ExtensionType
+
+__all__ = [
+    "ExtensionType",
+    "GlobalOpDispatcher",
+    "Operators",
+    "TensorLike",
+    "add_dispatch_support",
+    "apis_with_type_based_dispatch",
+    "binary_elementwise_apis",
+    "dispatch_for_api",
+    "dispatch_for_binary_elementwise_apis",
+    "dispatch_for_types",
+    "dispatch_for_unary_elementwise_apis",
+    "make_type_checker",
+    "register_binary_elementwise_api",
+    "register_dispatchable_type",
+    "register_unary_elementwise_api",
+    "type_based_dispatch_signatures_for",
+    "unary_elementwise_apis",
+    "unregister_dispatch_for",
+]
+
+# These build on tenfold.array, which needs the rest of this package while it loads.
+_HOMES = {"ExtensionType": "dispatch._extension_type", "Operators": "array._operators"}
 
 
-@overload
-def add_dispatch_support(target: _F, iterable_parameters: Sequence[str] | None = None) -> _F: ...
-@overload
-def add_dispatch_support(
-    target: None = None, iterable_parameters: Sequence[str] | None = None
-) -> Callable[[_F], _F]: ...
-def add_dispatch_support(target: Any = None, iterable_parameters: Any = None) -> Any:
-    """Wraps a function as an op. The arguments for `iterable_parameters` arrive as sequences."""
-    if target is None:
-        return functools.partial(add_dispatch_support, iterable_parameters=iterable_parameters)
-    names = list(inspect.signature(target).parameters)
-
-    def listed(name: str, value: Any) -> Any:
-        is_lazy = name in (iterable_parameters or ()) and isinstance(value, Iterator)
-        return list(value) if is_lazy else value
-
-    @functools.wraps(target)
-    def op(*args: Any, **kwargs: Any) -> Any:
-        if iterable_parameters:
-            args = (*map(listed, names, args), *args[len(names) :])
-            kwargs = {name: listed(name, value) for name, value in kwargs.items()}
-        return target(*args, **kwargs)
-
-    return op
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tenfold.dispatch' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tenfold.{_HOMES[name]}"), name)
 
 
-def register_unary_elementwise_api(api: _F) -> _F:
-    """Declares that an op works on each element of its first argument."""
-    _unary.append(api)
-    return api
-
-
-def register_binary_elementwise_api(api: _F) -> _F:
-    """Declares that an op works on each pair of elements of its first two arguments."""
-    _binary.append(api)
-    return api
+# The look-ups and the docstrings list its ops, whichever package is imported first.
+importlib.import_module("tenfold.array")
