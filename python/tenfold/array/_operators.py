@@ -46,6 +46,8 @@ class Operators:
     __slots__ = ()
     # NumPy's operators then yield to these.
     __array_priority__ = 100
+    # Else Python would iterate by indexing, which for a symbolic value never ends.
+    __iter__: Any = None
 
     __add__, __radd__ = _both_ways("add")
     __sub__, __rsub__ = _both_ways("subtract")

@@ -54,6 +54,17 @@ def _checked(value: Any) -> Any:
     )
 
 
+def is_operand(value: Any) -> bool:
+    """Whether `operand` takes values of such types."""
+    if type(value) is list or type(value) is tuple:
+        return all(map(is_operand, value))
+    try:
+        _checked(value)
+    except TypeError:
+        return False
+    return True
+
+
 class _Constant:
     """Passes through `jit` as a static value: an int that is too large for a parameter."""
 

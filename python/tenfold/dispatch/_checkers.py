@@ -26,10 +26,6 @@ class _MatchesOperands(type):
     def __instancecheck__(cls, value: Any) -> bool:
         from tenfold.array._ops import is_operand
 
-        if is_dispatchable(type(value)):
-            return False
-        if isinstance(value, list | tuple):
-            return all(isinstance(item, cls) for item in value)
         return is_operand(value)
 
 

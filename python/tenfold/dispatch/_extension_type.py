@@ -45,6 +45,10 @@ class ExtensionType(Operators):
         owner = type(self).__qualname__
         raise dataclasses.FrozenInstanceError(f"cannot delete {name!r}: {owner} is immutable")
 
+    def __bool__(self) -> bool:
+        """Else `if a < b` would always pass."""
+        raise TypeError(f"a {type(self).__qualname__} has no truth value. Test one of its fields")
+
     def __tenfold_flatten__(self) -> tuple[tuple[Any, ...], Hashable]:
         layout = _layout(type(self))
         children = tuple([getattr(self, name) for name in layout.dynamic])
