@@ -24,6 +24,8 @@ from tenfold.array.linalg._schur import (
     with_block,
 )
 
+# For each row, and relative to the largest element.
+_MAX_RESIDUAL = 1000 * EPSILON
 _MAX_BALANCING_SWEEPS = 100
 # So that the ratio of two scales is finite.
 _MAX_BALANCING_SCALE = 2.0**500
@@ -41,7 +43,7 @@ def eig(x: Operand, *, name: str | None = None) -> EigResult:
 
 @op(within="linalg")
 def eigvals(x: Operand, *, name: str | None = None) -> Array:
-    """The eigenvalues that `eig` gives."""
+    """The complex eigenvalues, in no set order. They are NaN where those of `eig` are."""
     x = factorable(square_matrices(x, "eigvals"), "eigvals")
     return _solve_each(x, with_vectors=False)[..., 0, :]
 
@@ -56,20 +58,44 @@ def _solve_each(x: Array, with_vectors: bool) -> Array:
         )
     else:
         flat = xp.reshape(converted(x, np.dtype(np.complex128)), (math.prod(stack), order, order))
-        _, results = scan(lambda _, matrix: (None, _solve(matrix, with_vectors)), None, flat)
+        solver = _eigenpairs if with_vectors else _eigenvalues
+        _, results = scan(lambda _, matrix: (None, solver(matrix)), None, flat)
         results = xp.reshape(results, (*stack, *results.shape[1:]))
     return converted(results, np.promote_types(x.dtype, np.complex64))
 
 
-def _solve(matrix: Array, with_vectors: bool) -> Array:
+def _eigenvalues(matrix: Array) -> Array:
+    return _solve(_balance(matrix, may_scale=True)[0], basis=None)
+
+
+def _eigenpairs(matrix: Array) -> Array:
+    """Undoing the scales can magnify the vectors' errors. Then a second attempt does without."""
     order = matrix.shape[0]
-    matrix, basis = _balance(matrix)
+
+    def attempt(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        attempts_left, _ = state
+        results = _solve(*_balance(matrix, may_scale=attempts_left > 1))
+        return xp.where(_fits(matrix, results[0], results[1:]), 0, attempts_left - 1), results
+
+    start = operand(np.int64(2)), xp.zeros((order + 1, order), dtype=matrix.dtype)
+    return while_loop(lambda state: state[0] > 0, attempt, start)[1]
+
+
+def _fits(matrix: Array, values: Array, vectors: Array) -> Array:
+    scale = unit_scale(matrix)
+    residual = (matrix * scale) @ vectors - vectors * (values * scale)
+    return xp.all(rough_abs(residual) <= _MAX_RESIDUAL * matrix.shape[0])
+
+
+def _solve(matrix: Array, basis: Array | None) -> Array:
+    """Without a basis to express them in, it finds no vectors."""
+    order = matrix.shape[0]
     is_finite = xp.all(xp.isfinite(matrix))
     scale = SIZE * xp.minimum(unit_scale(matrix), 2.0**1000 / SIZE)
     matrix = xp.where(is_finite, matrix * scale, 0)
-    work, has_converged = triangularize(xp.concat([matrix, basis]) if with_vectors else matrix)
+    work, has_converged = triangularize(matrix if basis is None else xp.concat([matrix, basis]))
     results = diagonal(work)[None, :] * (1 / scale)
-    if with_vectors:
+    if basis is not None:
         vectors = work[order:] @ _triangle_eigenvectors(work[:order])
         results = xp.concat([results, _normalized(vectors)])
     return _unless_failed(results, is_finite & has_converged)
@@ -79,7 +105,7 @@ def _unless_failed(results: Array, has_succeeded: Array) -> Array:
     return xp.where(has_succeeded, results, complex(math.nan, math.nan))
 
 
-def _balance(matrix: Array) -> tuple[Array, Array]:
+def _balance(matrix: Array, may_scale: Array | bool) -> tuple[Array, Array]:
     """A similar matrix whose eigenvalues are less sensitive to rounding, and its basis.
 
     It is block upper triangular, and in each block a row is about as large as its column.
@@ -88,7 +114,8 @@ def _balance(matrix: Array) -> tuple[Array, Array]:
     permutation = xp.argsort(-reach)
     reach = xp.take(reach, permutation)
     matrix = xp.take(xp.take(matrix, permutation, axis=0), permutation, axis=1)
-    scales = _balancing_scales(xp.where(reach[:, None] == reach, rough_abs(matrix), 0))
+    is_in_block = reach[:, None] == reach
+    scales = _balancing_scales(xp.where(is_in_block & may_scale, rough_abs(matrix), 0))
     basis = xp.where(xp.arange(matrix.shape[0])[:, None] == permutation, scales, 0)
     return matrix * (scales / scales[:, None]), converted(basis, matrix.dtype)
 
