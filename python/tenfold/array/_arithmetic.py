@@ -71,8 +71,8 @@ def negative(x: Array) -> Array:
 
 @unary(NUMERIC)
 def sign(x: Array) -> Array:
-    """`x / abs(x)`, or 0."""
-    return emit("sign", x)
+    """`x / abs(x)`, or 0, which unlike HLO's has no sign."""
+    return emit("select", x == 0, filled(0, x.dtype, x.shape), emit("sign", x))
 
 
 @binary(FLOAT)
