@@ -23,7 +23,9 @@ class Unit(NamedTuple):
 
     def __str__(self):
         powers = [(name, power) for name, power in zip(self._fields, self) if power]
-        return " ".join(name if power == 1 else f"{name}^{power:g}" for name, power in powers) or "1"
+        return (
+            " ".join(name if power == 1 else f"{name}^{power:g}" for name, power in powers) or "1"
+        )
 
 
 class Quantity(dispatch.ExtensionType):
@@ -40,7 +42,7 @@ class UnitError(Exception):
 
 Value = Quantity | TensorLike
 
-KEEPS_UNIT = {"abs", "negative", "positive", "add", "subtract", "maximum", "minimum", "hypot"}
+KEEPS_UNIT = {"abs", "negative", "add", "subtract", "maximum", "minimum", "astype", "zeros_like"}
 COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
 POWERS = {"sqrt": 0.5, "square": 2, "reciprocal": -1}
 

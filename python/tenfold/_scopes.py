@@ -13,23 +13,20 @@ _names = _Names()
 
 
 @contextlib.contextmanager
-def name_scope(name: str) -> Iterator[None]:
+def name_scope(name: str | None) -> Iterator[None]:
     """Puts `name` in front of the names of the ops traced inside, in the IR and in profiles.
 
-    It is a context manager and a decorator, and has no effect on ops that run eagerly.
+    It is a context manager and a decorator, and has no effect on ops that run eagerly. None adds
+    no name, so that a function can pass on its own optional one.
     """
-    if not isinstance(name, str):
+    if not isinstance(name, str | None):
         raise TypeError(f"a name must be a str, but got {type(name).__name__}")
     outer = _names.path
-    _names.path = (*outer, name)
+    _names.path = outer if name is None else (*outer, name)
     try:
         yield
     finally:
         _names.path = outer
-
-
-def optional_scope(name: str | None) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext() if name is None else name_scope(name)
 
 
 def current_scope() -> str:

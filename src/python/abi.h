@@ -23,7 +23,7 @@ struct PyType_Spec {
   PyType_Slot* slots;
 };
 
-extern PyObject _Py_NoneStruct;  // NOLINT(bugprone-reserved-identifier)
+extern PyObject _Py_NoneStruct;            // NOLINT(bugprone-reserved-identifier)
 extern PyObject _Py_NotImplementedStruct;  // NOLINT(bugprone-reserved-identifier)
 extern PyObject PyBool_Type;
 extern PyObject PyComplex_Type;

@@ -190,9 +190,11 @@ extern "C" PyObject* tenfold_make_jit_type() {
   return entry([] { return JitType::make("tenfold._core.CompiledCalls"); });
 }
 
-extern "C" PyObject* tenfold_set_static(PyObject* self, PyObject* positions, PyObject* names, PyObject* ignores_first) {
+extern "C" PyObject* tenfold_set_static(PyObject* self, PyObject* positions, PyObject* names,
+                                        PyObject* ignores_first) {
   return entry([&] {
-    JitType::state_of(self).set_static(Object::borrow(positions), Object::borrow(names), Object::borrow(ignores_first).is_true());
+    JitType::state_of(self).set_static(Object::borrow(positions), Object::borrow(names),
+                                       Object::borrow(ignores_first).is_true());
     return Object::none();
   });
 }

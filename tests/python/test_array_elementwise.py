@@ -10,7 +10,9 @@ import tenfold
 import tenfold.array as xp
 from tenfold import dispatch
 
-FLOATS = np.array([-np.inf, -7.5, -2.5, -1, -0.3, -0.0, 0, 5e-324, 0.1, 1, 2.5, 700, np.inf, np.nan])
+FLOATS = np.array(
+    [-np.inf, -7.5, -2.5, -1, -0.3, -0.0, 0, 5e-324, 0.1, 1, 2.5, 700, np.inf, np.nan]
+)
 INTEGERS = np.array([-128, -7, -1, 0, 1, 3, 7, 127], np.int8)
 COMPLEX = np.array([-2.5 + 0.5j, -0.3 - 4j, 0.1 + 0.2j, 3.5 - 1.5j])
 
@@ -33,11 +35,14 @@ def ours(apis):
 @pytest.mark.parametrize("name", ours(dispatch.unary_elementwise_apis()))
 def test_unary_ops(name):
     x = INTEGERS if name == "bitwise_invert" else FLOATS
-    extra = {"clip": (-1, 2), "astype": (np.float32,)}.get(name, ())
-    assert_same(getattr(xp, name)(x, *extra), getattr(np, name)(x, *extra))
+    extra = {"clip": (-1, 2), "astype": (np.float32,), "full_like": (3,)}.get(name, ())
+    reference = np.zeros_like if name == "empty_like" else getattr(np, name)
+    assert_same(getattr(xp, name)(x, *extra), reference(x, *extra))
 
 
-@pytest.mark.parametrize("name", "abs conj exp log2 log10 round sign square isfinite".split())
+@pytest.mark.parametrize(
+    "name", ["abs", "conj", "exp", "log2", "log10", "round", "sign", "square", "isfinite"]
+)
 def test_complex_unary_ops(name):
     assert_same(getattr(xp, name)(COMPLEX), getattr(np, name)(COMPLEX))
 

@@ -90,7 +90,8 @@ def test_random_keys(seed):
 def test_arrays_apart_in_the_key_come_first():
     x, i = np.arange(120).reshape(2, 3, 4, 5), np.array([1, 0, 1])
     keys = [np.s_[:, i, i], np.s_[:, i, :, i], np.s_[:, :, i, ..., i], np.s_[:, 0, None, i]]
-    for actual, key in zip(tenfold.jit(lambda x: [x[key] for key in keys])(x), keys):
+    results = tenfold.jit(lambda x: [x[key] for key in keys])(x)
+    for actual, key in zip(results, keys):
         same(actual, x[key])
 
 

@@ -101,7 +101,11 @@ def test_an_op_under_another_decorator(handle, is_outside):
     def old(x, y=2):
         return x * y
 
-    op = deprecated(add_dispatch_support(old)) if is_outside else add_dispatch_support(deprecated(old))
+    op = (
+        deprecated(add_dispatch_support(old))
+        if is_outside
+        else add_dispatch_support(deprecated(old))
+    )
     handle(dispatch_for_api(op, {"x": Masked}), fires)
     assert str(inspect.signature(op)) == "(x, y=2)"
     with pytest.warns(DeprecationWarning, match="old is old"):
@@ -266,10 +270,47 @@ def test_elementwise_handlers(handle, run):
     assert all(r.valid.tolist() == [True, False] for r in results)
 
 
+@pytest.mark.parametrize("run", [lambda f: f, tenfold.jit], ids=["eager", "jit"])
+def test_conversions_and_look_alikes_are_elementwise(handle, run):
+    handle(dispatch.dispatch_for_unary_elementwise_apis(Masked), unary)
+
+    def compute(m):
+        return xp.astype(m, xp.int8), xp.ones_like(m, dtype=xp.int8), xp.full_like(m, 7, name="n")
+
+    results = run(compute)(M)
+    assert [r.values.tolist() for r in results] == [[1, -2], [1, 1], [7, 7]]
+    assert [r.values.dtype for r in results] == [xp.int8, xp.int8, xp.float64]
+
+
+def test_a_handler_may_open_a_scope_with_its_optional_name(handle):
+    def add(x1: Masked, x2: Masked, name=None):
+        with tenfold.name_scope(name):
+            return xp.add(x1.values, x2.values, name="in")
+
+    handle(dispatch_for_api(xp.add), add)
+    text = tenfold.jit(lambda m: (m + m, xp.add(m, m, name="out"))).hlo(M)
+    assert 'op_name="in"' in text and 'op_name="out/in"' in text
+
+
+def test_updates_and_branches_reach_handlers(handle):
+    handle(dispatch_for_api(xp.setitem, {"value": Masked}), lambda x, key, value: value)
+    handle(dispatch_for_api(xp.update_at, {"value": Masked}), fires)
+    handle(dispatch_for_api(xp.cond, {"pred": Masked}), fires)
+    assert A.at[:].set(M) is M
+    assert A.at[:].add(M) == xp.cond(M, abs, abs, A) == "handler"
+    with pytest.raises(TypeError, match="gives a Masked, which an Array cannot become"):
+        A[:] = M
+
+
 def test_elementwise_handlers_cover_later_ops_until_unregistered():
     def new_ops():
-        one, two = add_dispatch_support(lambda x, k=2: x * k), add_dispatch_support(lambda a, b: a - b)
-        return dispatch.register_unary_elementwise_api(one), dispatch.register_binary_elementwise_api(two)
+        one, two = (
+            add_dispatch_support(lambda x, k=2: x * k),
+            add_dispatch_support(lambda a, b: a - b),
+        )
+        return dispatch.register_unary_elementwise_api(
+            one
+        ), dispatch.register_binary_elementwise_api(two)
 
     dispatch.dispatch_for_unary_elementwise_apis(Masked)(unary)
     dispatch.dispatch_for_binary_elementwise_apis(Masked, Masked)(binary)
@@ -290,7 +331,9 @@ def test_a_handler_for_one_op_goes_before_an_elementwise_one(handle):
 
 def test_operators_reach_handlers_from_either_side(handle):
     either = Masked | TensorLike
-    handle(dispatch.dispatch_for_binary_elementwise_apis(either, either), lambda f, x, y: (f, y is M))
+    handle(
+        dispatch.dispatch_for_binary_elementwise_apis(either, either), lambda f, x, y: (f, y is M)
+    )
     handle(dispatch_for_api(xp.matmul, {0: Masked}, {1: Masked}), fires)
     for plain in (A, np.ones(2), np.float64(1), 2):
         assert (plain - M, M / plain) == ((xp.subtract, True), (xp.divide, False))
@@ -302,7 +345,11 @@ def test_a_fallback_is_tried_only_after_a_rejection(handle):
     op = new_op()
     handle(dispatch.dispatch_for_types(op, Foreign, int), lambda x, y=None, extra=5: (y, extra))
     assert op(1) == "plain"
-    assert (op(Foreign()), op([Foreign()], y=2), op(Foreign(), extra=6)) == ((None, 5), (2, 5), (None, 6))
+    assert (op(Foreign()), op([Foreign()], y=2), op(Foreign(), extra=6)) == (
+        (None, 5),
+        (2, 5),
+        (None, 6),
+    )
     assert op(Foreign(), 2, None, scale=1) == (2, 5)
     with pytest.raises(TypeError, match="sets 'scale', which its handler .* does not take"):
         op(Foreign(), scale=2)

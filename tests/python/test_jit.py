@@ -143,7 +143,10 @@ def test_scan(wrap):
         (lambda x: x if x[0] > 0 else -x, "cond or while_loop"),
         (lambda x: np.asarray(x), "NumPy cannot take it"),
         (lambda x: xp.cond(x > 0, lambda: x, lambda: x), r"bool\[3\], but must be one bool"),
-        (lambda x: xp.cond(x[0] > 0, lambda: x, lambda: x[:2]), r"float32\[2\], but .*float32\[3\]"),
+        (
+            lambda x: xp.cond(x[0] > 0, lambda: x, lambda: x[:2]),
+            r"float32\[2\], but .*float32\[3\]",
+        ),
         (lambda x: xp.while_loop(lambda s: True, lambda s: (s,), x), "must agree"),
         (lambda x: xp.scan(lambda c, row: c, x, x), r"must give \(carry, y\)"),
     ],
@@ -151,8 +154,34 @@ def test_scan(wrap):
 def test_errors_come_from_the_users_line(function, message):
     with pytest.raises(TypeError, match=message) as raised:
         tenfold.jit(function)(X)
-    lines = [frame.lineno for frame in traceback.extract_tb(raised.tb) if frame.filename == __file__]
+    lines = [
+        frame.lineno for frame in traceback.extract_tb(raised.tb) if frame.filename == __file__
+    ]
     assert function.__code__.co_firstlineno in lines
+
+
+def test_a_failed_check_names_the_line_in_the_function_and_no_earlier_caller():
+    def pick(x, i):
+        return x[i]
+
+    line = pick.__code__.co_firstlineno + 1
+    with pytest.raises(tenfold.Error, match=f"test_jit.py:{line}: error: an index is out of range"):
+        tenfold.jit(pick)(X, 3)
+    same(xp.add(np.int8([1]), 1), np.int8([2]))
+    with pytest.raises(tenfold.Error, match="^error: a Python int is out of range for int8"):
+        xp.add(np.int8([1]), 300)
+
+
+def test_a_constant_is_read_as_it_is_at_each_use():
+    def total(x):
+        buffer = np.zeros(100)
+        for value in (1, 2, 2):
+            buffer[:] = value
+            x = x + buffer
+        return x
+
+    same(tenfold.jit(total)(np.zeros(100)), np.full(100, 5.0))
+    assert tenfold.jit(total).hlo(np.zeros(100)).count(" constant(") == 2
 
 
 def test_what_would_be_lost_is_refused():
@@ -182,7 +211,13 @@ def test_names_reach_the_ir_and_the_profile(tmp_path):
     text = layer.hlo(np.ones((200, 200)))
     assert 'op_name="layer/logits"' in text
     (tmp_path / "p.hlo").write_text(text)
-    command = [os.environ["TENFOLD_CLI"], "bench", tmp_path / "p.hlo", "--profile", "--seconds=0.05"]
+    command = [
+        os.environ["TENFOLD_CLI"],
+        "bench",
+        tmp_path / "p.hlo",
+        "--profile",
+        "--seconds=0.05",
+    ]
     assert "layer/logits" in subprocess.check_output(command, text=True)
 
 

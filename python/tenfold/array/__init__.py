@@ -73,7 +73,7 @@ from tenfold.array._dtypes import (
     uint32,
     uint64,
 )
-from tenfold.array._indexing import take, take_along_axis
+from tenfold.array._indexing import getitem, setitem, take, take_along_axis, update_at
 from tenfold.array._info import __array_namespace_info__
 from tenfold.array._logic import (
     bitwise_and,
@@ -161,7 +161,6 @@ from tenfold.array.linalg import matmul, matrix_transpose, tensordot, vecdot
 __array_api_version__ = "2025.12"
 newaxis = None
 
-# fmt: off
 __all__ = [
     "Array",
     "__array_namespace_info__",
@@ -227,6 +226,7 @@ __all__ = [
     "from_dlpack",
     "full",
     "full_like",
+    "getitem",
     "greater",
     "greater_equal",
     "hypot",
@@ -290,6 +290,7 @@ __all__ = [
     "round",
     "scan",
     "searchsorted",
+    "setitem",
     "sign",
     "signbit",
     "sin",
@@ -320,6 +321,7 @@ __all__ = [
     "unique_inverse",
     "unique_values",
     "unstack",
+    "update_at",
     "var",
     "vecdot",
     "where",
@@ -327,4 +329,3 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
-# fmt: on

@@ -112,7 +112,7 @@ class Array(Operators):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> "Array":
-        part: Array = namespace()._indexing.getitem(self, key)
+        part: Array = namespace().getitem(self, key)
         if type(part) is Array and _gives_view(key):
             part = Array._of(part._value)
             part._is_part = True
@@ -124,13 +124,18 @@ class Array(Operators):
                 "this array is a slice of another, which would not see the assignment. Index the"
                 " whole array once, as in x[i, j] = value, or assign to a copy()"
             )
-        changed = namespace()._indexing.setitem(self, key, value)._value
-        if isinstance(changed, Traced) and not isinstance(self._value, Traced):
+        changed = namespace().setitem(self, key, value)
+        if not isinstance(changed, Array):
+            raise TypeError(
+                f"the assignment gives a {type(changed).__qualname__}, which an Array cannot"
+                " become. Use x = x.at[index].set(value)"
+            )
+        if isinstance(changed._value, Traced) and not isinstance(self._value, Traced):
             raise TracingError(
                 "a compiled function assigns to an array from outside it, which would not change."
                 " Use x = x.at[index].set(value), and return that"
             )
-        self._value = changed
+        self._value = changed._value
 
     @property
     def at(self) -> "At":

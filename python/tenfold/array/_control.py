@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tenfold import _core
-from tenfold._scopes import optional_scope
+from tenfold._scopes import name_scope
 from tenfold.array._array import Array
 from tenfold.array._dtypes import converted
 from tenfold.array._tracing import current_trace, is_tracing, is_weak, traced
 from tenfold.array._values import DType
+from tenfold.dispatch import add_dispatch_support
 
 _State = TypeVar("_State")
 _KIND_ORDER = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
@@ -92,6 +93,7 @@ def _flag(value: Any, what: str) -> Any:
     return value
 
 
+@add_dispatch_support
 def cond(
     pred: Any,
     true_fn: Callable[..., _State],
@@ -117,10 +119,11 @@ def cond(
         branches = [branch(true_fn), branch(false_fn)]
         return _core.add_conditional(trace.builder, trace.value_of(pred).expr, branches)
 
-    with optional_scope(name):
+    with name_scope(name):
         return result.rebuild(_until_settled(attempt))  # type: ignore[no-any-return]
 
 
+@add_dispatch_support
 def while_loop(
     cond_fn: Callable[[_State], Any],
     body_fn: Callable[[_State], _State],
@@ -150,5 +153,5 @@ def while_loop(
         trace.locate()
         return _core.add_while(trace.builder, initial, condition, body)
 
-    with optional_scope(name):
+    with name_scope(name):
         return state.rebuild(_until_settled(attempt))  # type: ignore[no-any-return]

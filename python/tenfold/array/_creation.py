@@ -17,6 +17,7 @@ from tenfold.array._ops import Operand, op, operand
 from tenfold.array._shapes import broadcast, filled, iota, shape_of
 from tenfold.array._tracing import emit, is_traced, is_tracing, is_weak, with_weakness
 from tenfold.array._values import DType, TracingError, canonical_dtype, concrete
+from tenfold.dispatch import register_unary_elementwise_api
 
 _Shape = int | Sequence[int]
 _INT, _FLOAT, _COMPLEX = np.dtype(np.int64), np.dtype(np.float64), np.dtype(np.complex128)
@@ -108,6 +109,7 @@ def full(
     return asarray(broadcast_to(asarray(fill_value, dtype=dtype), shape), device=device, copy=True)
 
 
+@register_unary_elementwise_api
 @op(compiled=False)
 def full_like(
     x: Operand,
@@ -130,6 +132,7 @@ def zeros(
     return full(shape, 0, dtype=_dtype_or(dtype, _FLOAT), device=device)
 
 
+@register_unary_elementwise_api
 @op(compiled=False)
 def zeros_like(
     x: Operand, *, dtype: DTypeLike | None = None, device: Any = None, name: str | None = None
@@ -146,6 +149,7 @@ def ones(
     return full(shape, 1, dtype=_dtype_or(dtype, _FLOAT), device=device)
 
 
+@register_unary_elementwise_api
 @op(compiled=False)
 def ones_like(
     x: Operand, *, dtype: DTypeLike | None = None, device: Any = None, name: str | None = None
@@ -162,6 +166,7 @@ def empty(
     return full(shape, 0, dtype=_dtype_or(dtype, _FLOAT), device=device)
 
 
+@register_unary_elementwise_api
 @op(compiled=False)
 def empty_like(
     x: Operand, *, dtype: DTypeLike | None = None, device: Any = None, name: str | None = None

@@ -12,6 +12,7 @@ from tenfold.array._shapes import filled
 from tenfold.array._tracing import emit, emit_all, is_weak, known_number, traced, with_weakness
 from tenfold.array._values import DTYPES, NUMBER_DTYPES, DType, canonical_dtype
 from tenfold.array._values import check_device as check_device
+from tenfold.dispatch import register_unary_elementwise_api
 
 bool = DTYPES["pred"]
 int8, int16, int32, int64 = (DTYPES[f"s{bits}"] for bits in (8, 16, 32, 64))
@@ -69,6 +70,7 @@ def real_dtype(dtype: DType) -> DType:
     return canonical_dtype(np.finfo(dtype).dtype) if dtype.kind == "c" else dtype
 
 
+@register_unary_elementwise_api
 @op
 def astype(
     x: Operand,

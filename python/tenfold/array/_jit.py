@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 import weakref
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
@@ -22,7 +23,11 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
     """A function that is traced and compiled once for each signature that it is called with."""
 
     def __init__(
-        self, function: Callable[_P, _R], positions: frozenset[int], names: frozenset[str], is_bound: bool = False
+        self,
+        function: Callable[_P, _R],
+        positions: frozenset[int],
+        names: frozenset[str],
+        is_bound: bool = False,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function: Callable[..., _R] = function
@@ -85,7 +90,8 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
     def _trace(
         self, leaves: list[Any], structure: _core.Structure
     ) -> tuple[_native.Program, _core.Structure]:
-        with new_trace(getattr(self._function, "__name__", "function")) as trace:
+        name = getattr(self._function, "__name__", "function")
+        with new_trace(name, sys._getframe()) as trace:
             results, structure = self._run_on([trace.parameter(leaf) for leaf in leaves], structure)
             return _core.build(trace.builder, trace.exprs(results)), structure
 
@@ -179,9 +185,7 @@ def _static_parameters(
             raise ValueError(f"static_argnums has {position}, but the parameters are {ordered}")
     for name in keywords - {parameter.name for parameter in parameters}:
         if _Parameter.VAR_KEYWORD not in kinds:
-            raise ValueError(
-                f"static_argnames has {name!r}, but no parameter has that name"
-            )
+            raise ValueError(f"static_argnames has {name!r}, but no parameter has that name")
     both = [(i, name) for i, name in enumerate(ordered) if i in positions or name in keywords]
     return frozenset(positions | {i for i, _ in both}), frozenset(keywords | {n for _, n in both})
 

@@ -76,4 +76,4 @@ class Operators:
     __invert__ = _unary("bitwise_invert")
 
     def __getitem__(self, key: Any) -> Self:
-        return namespace()._indexing.getitem(self, key)  # type: ignore[no-any-return]
+        return namespace().getitem(self, key)  # type: ignore[no-any-return]

@@ -16,7 +16,8 @@ from tenfold.array._tracing import is_tracing, traced
 from tenfold.array._values import NUMBER_DTYPES, canonical_dtype
 from tenfold.dispatch import add_dispatch_support
 
-Operand: TypeAlias = Array | NDArray[Any] | np.generic | bool | int | float | complex
+_Number: TypeAlias = np.generic | bool | int | float | complex
+Operand: TypeAlias = Array | NDArray[Any] | _Number | list[Any] | tuple[Any, ...]
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Prepare = Callable[[Any], Any]

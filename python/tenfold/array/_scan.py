@@ -7,17 +7,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tenfold import _core
-from tenfold._scopes import optional_scope
+from tenfold._scopes import name_scope
 from tenfold.array._array import Array
 from tenfold.array._control import while_loop
 from tenfold.array._dtypes import converted
 from tenfold.array._jit import jit
 from tenfold.array._tracing import emit, is_tracing, is_weak, traced, with_weakness
 from tenfold.array._values import DType
+from tenfold.dispatch import add_dispatch_support
 
 _State = TypeVar("_State")
 
 
+@add_dispatch_support
 def scan(
     f: Callable[[_State, Any], tuple[_State, Any]],
     init: _State,
@@ -36,7 +38,7 @@ def scan(
     def run(init: _State, xs: Any) -> tuple[_State, Any]:
         return _Scan(f, xs, count, reverse).run(init)
 
-    with optional_scope(name):
+    with name_scope(name):
         return run(init, xs) if is_tracing() else jit(run)(init, xs)
 
 

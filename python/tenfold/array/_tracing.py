@@ -5,6 +5,7 @@ import dataclasses
 import os
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
@@ -32,10 +33,11 @@ _SMALL_CONSTANT = 64
 
 
 class Trace:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, caller: FrameType) -> None:
         self.builder = _core.new_builder(name)
-        # By id, with the array to keep that in use.
-        self._constants: dict[int, tuple[object, Traced]] = {}
+        self._caller_id = id(caller)
+        # By id and checksum, with the array to keep that id in use.
+        self._constants: dict[tuple[int, int], tuple[object, Traced]] = {}
 
     def wrap(self, described: _core.Described, is_weak: bool = False) -> Array:
         return Array._of(Traced(*described, self.builder, is_weak))
@@ -53,27 +55,36 @@ class Trace:
             if value.builder is not self.builder:
                 raise leak_error()
             return value
-        if id(value) in self._constants:
-            return self._constants[id(value)][1]
         if type(value) in NUMBER_DTYPES:
             described = _core.add_constant(self.builder, _number_as_array(value))
             return Traced(*described, self.builder, is_weak=True, number=value)
         array = readable(np.asarray(value))
-        constant = Traced(*_core.add_constant(self.builder, array), self.builder)
-        if array.size > _SMALL_CONSTANT:
-            self._constants[id(value)] = value, constant
-        return constant
+        if array.size <= _SMALL_CONSTANT:
+            return self._constant(array)
+        # The traced code may have written to a NumPy array since it last used it.
+        key = id(value), 0 if isinstance(leaf, Array) else zlib.crc32(array.data)
+        if key not in self._constants:
+            self._constants[key] = value, self._constant(array)
+        return self._constants[key][1]
+
+    def _constant(self, array: NDArray[Any]) -> Traced:
+        return Traced(*_core.add_constant(self.builder, array), self.builder)
 
     def exprs(self, leaves: Sequence[Any]) -> list[_core.Expr]:
         return [self.value_of(leaf).expr for leaf in leaves]
 
     def locate(self) -> None:
         """Gives the next ops the line of the user's code, and the present names."""
-        frame: FrameType = sys._getframe(1)
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith("tenfold."):
+        _core.locate(self.builder, *self._users_line(), current_scope())
+
+    def _users_line(self) -> tuple[bytes, int]:
+        """Never a line outside the traced function, whose code will serve other callers too."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and id(frame) != self._caller_id:
+            if not frame.f_globals.get("__name__", "").startswith("tenfold."):
+                return os.fsencode(frame.f_code.co_filename), frame.f_lineno
             frame = frame.f_back
-        file = os.fsencode(frame.f_code.co_filename)
-        _core.locate(self.builder, file, frame.f_lineno, current_scope())
+        return b"", 0
 
 
 def _number_as_array(number: complex) -> NDArray[Any]:
@@ -99,8 +110,9 @@ def current_trace() -> Trace:
 
 
 @contextlib.contextmanager
-def new_trace(name: str) -> Iterator[Trace]:
-    outer, trace = _current.trace, Trace(name)
+def new_trace(name: str, caller: FrameType) -> Iterator[Trace]:
+    """`caller` is the frame that will call the traced function."""
+    outer, trace = _current.trace, Trace(name, caller)
     _current.trace = trace
     _core.set_tracing(True)
     try:

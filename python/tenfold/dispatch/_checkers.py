@@ -32,7 +32,7 @@ class _MatchesOperands(type):
 if TYPE_CHECKING:
     from tenfold.array._ops import Operand
 
-    TensorLike: typing.TypeAlias = Operand | Sequence[Any]
+    TensorLike: typing.TypeAlias = Operand
 else:
 
     class TensorLike(metaclass=_MatchesOperands):

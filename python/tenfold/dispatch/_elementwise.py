@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from tenfold._scopes import optional_scope
+from tenfold._scopes import name_scope
 from tenfold.dispatch._catalog import Catalog, F, Function
 from tenfold.dispatch._checkers import make_type_checker
 from tenfold.dispatch._op import op_of
@@ -80,7 +80,7 @@ def _attach(handler: Function, api: Function, annotations: tuple[Any, ...]) -> N
             return handler(api, *args)
         extras = op.signature.bind(*args, **kwargs).arguments
         operands = [extras.pop(name, op.signature.parameters[name].default) for name in names]
-        with optional_scope(extras.pop("name", None)):
+        with name_scope(extras.pop("name", None)):
             return handler(_with_extras(api, names, extras) if extras else api, *operands)
 
     rule = make_rule(op, handler, call, dict(zip(names, annotations)), is_general=True)

@@ -1,7 +1,6 @@
 """The base class for users' types that hold arrays."""
 
 import dataclasses
-import functools
 import typing
 from collections.abc import Hashable
 from typing import Any, Self
@@ -68,9 +67,15 @@ class _Layout(typing.NamedTuple):
     static: tuple[str, ...]
 
 
-@functools.cache
 def _layout(cls: type[Any]) -> _Layout:
     """Found at the first use, since an annotation may name a class that is defined later."""
+    if "__tenfold_layout__" not in vars(cls):
+        cls.__tenfold_layout__ = _read_layout(cls)
+    layout: _Layout = cls.__tenfold_layout__
+    return layout
+
+
+def _read_layout(cls: type[Any]) -> _Layout:
     try:
         hints = typing.get_type_hints(cls, localns={base.__name__: base for base in cls.__mro__})
     except NameError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import Any
 
-from tenfold._scopes import optional_scope
+from tenfold._scopes import name_scope
 
 VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -65,7 +65,7 @@ def _fits(signature: Signature, wanted: list[Parameter]) -> bool:
     """A handler's closing `**kwargs`, or `*args, **kwargs`, stand for the rest."""
     own = list(signature.parameters.values())
     if own and own[-1].kind is Parameter.VAR_KEYWORD:
-        own.pop()
+        own = own[:-1]
         if own and own[-1].kind is Parameter.VAR_POSITIONAL:
             own.pop()
         elif any(p.kind < Parameter.KEYWORD_ONLY for p in wanted[len(own) :]):
@@ -110,7 +110,7 @@ def _with_name_scope(handler: Callable[..., Any], wanted: Signature) -> Callable
             name, args = args[position], args[:position] + args[position + 1 :]
         else:
             name = kwargs.pop("name", None)
-        with optional_scope(name):
+        with name_scope(name):
             return handler(*args, **kwargs)
 
     return call
