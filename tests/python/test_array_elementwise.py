@@ -47,6 +47,11 @@ def test_complex_unary_ops(name):
     assert_same(getattr(xp, name)(COMPLEX), getattr(np, name)(COMPLEX))
 
 
+def test_complex_expm1_of_either_zero_is_the_positive_one():
+    result = np.asarray(xp.expm1([complex(-0.0, 0), 0j])).view(float)
+    assert not result.any() and not np.signbit(result).any()
+
+
 @pytest.mark.parametrize("name", ours(dispatch.binary_elementwise_apis()))
 def test_binary_ops(name):
     values = INTEGERS if name.startswith("bitwise") else FLOATS

@@ -411,6 +411,8 @@ def test_a_symbolic_tracer():
         assert str(x[0, :y]) == "getitem(x, (0, slice(None, y, None)))"
         assert str(A[y]) == "getitem([10. 20.], y)"
         assert str(A[:y]) == "getitem([10. 20.], slice(None, y, None))"
+        assert str(A.at[0].set(y)) == "setitem([10. 20.], 0, y)"
+        assert str(xp.take(A, y)) == "take([10. 20.], y)"
         assert str(softmax(x)) == "divide(exp(asarray(x)), sum(exp(asarray(x))))"
         assert (A + A).tolist() == [20, 40]
         with pytest.raises(TypeError, match="got a str"):
@@ -421,23 +423,45 @@ def test_a_symbolic_tracer():
         xp.abs(x)
 
 
-def test_a_global_dispatcher_sees_every_op():
-    seen = []
+def built_in_ops():
+    return [op for op in dispatch.apis_with_type_based_dispatch() if "tenfold" in op.__module__]
 
-    class Recorder(dispatch.GlobalOpDispatcher):
+
+def call_with(value, op):
+    """The value stands for each required argument."""
+    required = [p for p in inspect.signature(op).parameters.values() if p.default is p.empty]
+    args = [value for p in required if p.kind < p.KEYWORD_ONLY]
+    return op(*args, **{p.name: value for p in required if p.kind is p.KEYWORD_ONLY})
+
+
+@pytest.mark.parametrize("run", [lambda f: f, tenfold.jit], ids=["eager", "jit"])
+def test_a_global_dispatcher_sees_every_op_and_not_its_parts(run):
+    class Namer(dispatch.GlobalOpDispatcher):
         def handle(self, op, args, kwargs):
             seen.append(op)
-            return "handled"
+            return op.__qualname__
 
-    ops = [op for op in dispatch.apis_with_type_based_dispatch() if "tenfold" in op.__module__]
-    with Recorder():
-        for op in ops:
-            parameters = inspect.signature(op).parameters.values()
-            required = [p for p in parameters if p.default is p.empty]
-            args = [Symbol(p.name) for p in required if p.kind < p.KEYWORD_ONLY]
-            kwargs = {p.name: Symbol(p.name) for p in required if p.kind is p.KEYWORD_ONLY}
-            seen.clear()
-            assert (op(*args, **kwargs), seen) == ("handled", [op])
+    seen, ops = [], built_in_ops()
+    with Namer():
+        names = run(lambda: [call_with(Symbol("x"), op) for op in ops])()
+    assert (names, seen) == ([op.__qualname__ for op in ops], ops)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: xp.take(M, 0),
+        lambda: xp.repeat(M, 2),
+        lambda: xp.concat([M], axis=None),
+        lambda: xp.full(2, M),
+        lambda: A.at[:].set(M),
+    ],
+)
+def test_an_op_without_a_handler_does_not_reach_those_of_its_parts(handle, call):
+    for part in (xp.reshape, xp.asarray):
+        handle(dispatch_for_api(part, {0: Masked}), fires)
+    with pytest.raises(TypeError, match="got a Masked.*register a handler"):
+        call()
 
 
 def test_the_look_ups(handle):

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import gc
+import inspect
 import os
 import signal
 import subprocess
@@ -77,6 +78,8 @@ def test_static_values_are_told_apart_by_type_and_sign():
         describe(X, [1])
     with pytest.raises(ValueError, match="no parameter has that name"):
         tenfold.jit(lambda x: x, static_argnames="y")
+    with pytest.raises(TypeError, match="static_argnums is 'x', but must be .* int"):
+        tenfold.jit(lambda x: x, static_argnums="x")
 
 
 def test_each_instance_has_its_own_code_and_can_be_collected():
@@ -98,6 +101,34 @@ def test_each_instance_has_its_own_code_and_can_be_collected():
     del first
     gc.collect()
     assert reference() is None
+
+
+def test_a_method_is_like_any_other():
+    class Base:
+        factor = 2
+
+        @tenfold.jit
+        def scale(self, x):
+            """Its docstring."""
+            return x * self.factor
+
+    class Child(Base):
+        alias = Base.scale
+
+        def scale(self, x):
+            return Base.scale(self, x) + super().scale(x) + self.alias(x)
+
+    same(Child().scale(X), 6 * X)
+    assert Base.scale.__doc__ == Base().scale.__doc__ == "Its docstring."
+    assert [str(inspect.signature(f)) for f in (Base.scale, Base().scale)] == ["(self, x)", "(x)"]
+
+
+@pytest.mark.parametrize("reduce", [np.sum, np.mean, np.min, np.max, np.all, np.any, np.std])
+def test_numpy_reduces_a_result(reduce):
+    result = tenfold.jit(lambda x: x - 1)(X)
+    for options in ({}, {"axis": 0, "keepdims": True}):
+        expected = reduce(X - 1, **options)
+        np.testing.assert_array_equal(np.asarray(reduce(result, **options)), expected, strict=True)
 
 
 def test_a_frozen_instance_is_a_container():
@@ -148,6 +179,7 @@ def test_scan(wrap):
             r"float32\[2\], but .*float32\[3\]",
         ),
         (lambda x: xp.while_loop(lambda s: True, lambda s: (s,), x), "must agree"),
+        (lambda x: xp.scan(lambda c, _: (c, c), x, length=x[0]), "static_argnames"),
         (lambda x: xp.scan(lambda c, row: c, x, x), r"must give \(carry, y\)"),
     ],
 )

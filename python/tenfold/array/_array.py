@@ -223,23 +223,28 @@ class Array(Operators):
         is_packed = len(shape) == 1 and isinstance(shape[0], tuple | list)
         return self._apply("reshape", tuple(shape[0]) if is_packed else shape)
 
-    def sum(self, axis: _Axes = None, *, keepdims: bool = False) -> "Array":
-        return self._apply("sum", axis=axis, keepdims=keepdims)
+    def _reduce(self, op: str, axis: _Axes, options: dict[str, Any]) -> "Array":
+        """`np.sum(x)` and the like call these methods, and add `out=None`."""
+        given = {name: value for name, value in options.items() if value is not None}
+        return self._apply(op, axis=axis, **given)
 
-    def mean(self, axis: _Axes = None, *, keepdims: bool = False) -> "Array":
-        return self._apply("mean", axis=axis, keepdims=keepdims)
+    def sum(self, axis: _Axes = None, **options: Any) -> "Array":
+        return self._reduce("sum", axis, options)
 
-    def min(self, axis: _Axes = None, *, keepdims: bool = False) -> "Array":
-        return self._apply("min", axis=axis, keepdims=keepdims)
+    def mean(self, axis: _Axes = None, **options: Any) -> "Array":
+        return self._reduce("mean", axis, options)
 
-    def max(self, axis: _Axes = None, *, keepdims: bool = False) -> "Array":
-        return self._apply("max", axis=axis, keepdims=keepdims)
+    def min(self, axis: _Axes = None, **options: Any) -> "Array":
+        return self._reduce("min", axis, options)
 
-    def all(self, axis: _Axes = None, *, keepdims: bool = False) -> "Array":
-        return self._apply("all", axis=axis, keepdims=keepdims)
+    def max(self, axis: _Axes = None, **options: Any) -> "Array":
+        return self._reduce("max", axis, options)
 
-    def any(self, axis: _Axes = None, *, keepdims: bool = False) -> "Array":
-        return self._apply("any", axis=axis, keepdims=keepdims)
+    def all(self, axis: _Axes = None, **options: Any) -> "Array":
+        return self._reduce("all", axis, options)
+
+    def any(self, axis: _Axes = None, **options: Any) -> "Array":
+        return self._reduce("any", axis, options)
 
 
 def _gives_view(key: Any) -> bool:

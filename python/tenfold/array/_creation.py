@@ -16,7 +16,7 @@ from tenfold.array._manipulation import broadcast_arrays, broadcast_to, reshape,
 from tenfold.array._ops import Operand, op, operand
 from tenfold.array._shapes import broadcast, filled, iota, shape_of
 from tenfold.array._tracing import emit, is_traced, is_tracing, is_weak, with_weakness
-from tenfold.array._values import DType, TracingError, canonical_dtype, concrete
+from tenfold.array._values import NUMBER_DTYPES, DType, TracingError, canonical_dtype, concrete
 from tenfold.dispatch import register_unary_elementwise_api
 
 _Shape = int | Sequence[int]
@@ -60,6 +60,12 @@ def asarray(
     return Array._of(concrete(x._value).copy()) if copy else x
 
 
+def operand_as(value: Operand, dtype: DTypeLike | None) -> Array:
+    """Numbers go straight to that type, so that none is rounded twice or wraps around."""
+    is_python = type(value) in (*NUMBER_DTYPES, list, tuple)
+    return asarray(value if is_python else operand(value), dtype=dtype)
+
+
 def _from_python(obj: Any, dtype: DTypeLike | None) -> Array:
     try:
         return _from_buffer(np.asarray(obj, dtype), None)
@@ -79,7 +85,8 @@ def _holds_traced(obj: Any) -> bool:
 def _from_buffer(obj: Any, copy: bool | None) -> Array:
     elements = np.asarray(obj, copy=False if copy is False else None)
     if elements.dtype == object:
-        raise TypeError(f"an array cannot be made of this {type(obj).__name__}")
+        kinds = sorted({type(element).__qualname__ for element in elements.flat})
+        raise TypeError(f"an array cannot be made of these values: {', '.join(kinds)}")
     dtype = canonical_dtype(elements.dtype)
     if dtype != elements.dtype and copy is False:
         raise ValueError("copy is False, but the bytes are in another order than this machine's")
@@ -87,11 +94,17 @@ def _from_buffer(obj: Any, copy: bool | None) -> Array:
     return Array._of(elements.astype(dtype, copy=False).view(dtype))
 
 
+class NoDLPackError(AttributeError, TypeError):
+    """The standard asks for the one, and dispatch tries its fallbacks after the other."""
+
+
 @op(compiled=False)
 def from_dlpack(
     x: Any, *, device: Any = None, copy: bool | None = None, name: str | None = None
 ) -> Array:
     """Another library's array in main memory, which it shares unless `copy` is True."""
+    if not hasattr(x, "__dlpack__"):
+        raise NoDLPackError(f"from_dlpack was given a {type(x).__name__}, which has no __dlpack__")
     shared = Array._of(x._value) if isinstance(x, Array) else np.from_dlpack(x)
     return asarray(shared, device=device, copy=copy)
 
@@ -106,7 +119,7 @@ def full(
     name: str | None = None,
 ) -> Array:
     """An array in which every element is `fill_value`."""
-    return asarray(broadcast_to(asarray(fill_value, dtype=dtype), shape), device=device, copy=True)
+    return asarray(broadcast_to(operand_as(fill_value, dtype), shape), device=device, copy=True)
 
 
 @register_unary_elementwise_api
@@ -232,7 +245,13 @@ def _integer_range(values: range, dtype: DType) -> Array:
 
 @jit(static_argnames=("count", "dtype"))
 def _progression(start: Any, step: Any, count: int, dtype: DType) -> Array:
-    return converted(start + iota(step.dtype, (count,), 0) * step, dtype)
+    return converted(_stepped(start, step, iota(step.dtype, (count,), 0)), dtype)
+
+
+def _stepped(start: Array, step: Array, position: Array) -> Array:
+    """The choice also keeps the product from fusing with the sum, so the bits are NumPy's."""
+    distance = position * step
+    return start + emit("select", position == 0, zeros_like(distance), distance)
 
 
 @op
@@ -256,9 +275,8 @@ def linspace(
     first, last = (converted(x, _COMPLEX if x.dtype.kind == "c" else _FLOAT) for x in (first, last))
     steps = max(count - 1 if endpoint else count, 1)
     position = iota(_FLOAT, (count,), 0)
-    values = first + position * ((last - first) / steps)
-    for place, end in [(0, first), (steps, last)]:
-        values = emit("select", position == place, broadcast(end, (count,)), values)
+    values = _stepped(first, (last - first) / steps, position)
+    values = emit("select", position == steps, broadcast(last, (count,)), values)
     is_rounded = dtype.kind in "iu" and values.dtype == _FLOAT
     return converted(emit("floor", values) if is_rounded else values, dtype)
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from tenfold.array._arithmetic import add, divide, maximum, minimum, multiply, subtract
 from tenfold.array._array import Array
-from tenfold.array._creation import arange, asarray
+from tenfold.array._creation import arange, asarray, operand_as
 from tenfold.array._dtypes import result_type
 from tenfold.array._gathering import read, write
 from tenfold.array._jit import jit
 from tenfold.array._keys import Selection, entries_of, select
-from tenfold.array._manipulation import broadcast_to, reshape
+from tenfold.array._manipulation import broadcast_to, flattened_unless, reshape
 from tenfold.array._ops import Operand, op, operand
 from tenfold.array._shapes import axis_of
 from tenfold.array._tracing import emit, is_tracing, with_weakness
@@ -41,7 +41,7 @@ def getitem(x: Operand, key: Any, *, name: str | None = None) -> Array:
 def setitem(x: Operand, key: Any, value: Operand, *, name: str | None = None) -> Array:
     """What `x` is after `x[key] = value`. Where an index repeats, the last value stays."""
     x = operand(x)
-    value = asarray(value, dtype=x.dtype)
+    value = operand_as(value, x.dtype)
     if is_tracing():
         return _traced_update(x, select(x.shape, key), value, None)
     result = concrete(x._value).copy()
@@ -157,7 +157,7 @@ def take(
     x: Operand, indices: Operand, *, axis: int | None = None, name: str | None = None
 ) -> Array:
     """The elements at `indices` along an axis, or else of the flattened array."""
-    x = reshape(x, -1) if axis is None else operand(x)
+    x = flattened_unless(axis, x)
     before = (slice(None),) * axis_of(axis or 0, x.ndim)
     return getitem(x, (*before, _integers(indices)))
 

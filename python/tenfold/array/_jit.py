@@ -55,7 +55,7 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         own = self._by_instance.get(id(instance))
         if own is None:
             if instance is None:
-                return self
+                return _Unbound(self, owner)  # type: ignore[return-value]
             is_argument = is_container(instance) or 0 in self._static[0]
             own = self if is_argument else self._compiled_for(instance)
         return _Bound(own, instance)  # type: ignore[return-value]
@@ -120,8 +120,8 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
 
 
 class _Bound(functools.partial[Any]):
-    """A compiled method with its instance."""
-
+    # A compiled method with its instance. Its docstring is the method's.
+    __doc__ = property(lambda self: self.func.__doc__)
     func: Compiled[..., Any]
 
     def hlo(self, *args: Any, **kwargs: Any) -> str:
@@ -134,7 +134,28 @@ class _Bound(functools.partial[Any]):
         return self.func._stage((*self.args, *args), kwargs)
 
     def __getattr__(self, name: str) -> Any:
+        if name == "__wrapped__":  # With that, its signature would still have `self`.
+            raise AttributeError(name)
         return getattr(self.func, name)
+
+
+class _Unbound:
+    """A compiled method that is taken from its class, as in `Base.method(self, x)`."""
+
+    def __init__(self, method: Compiled[..., Any], owner: Any) -> None:
+        functools.update_wrapper(self, method, updated=())
+        self._method, self._owner = method, owner
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], self._owner):
+            return self._method.__get__(args[0])(*args[1:], **kwargs)
+        return self._method(*args, **kwargs)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self._method.__get__(instance, owner)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._method, name)
 
 
 class _Leaf(int):
@@ -168,12 +189,20 @@ def _strong(leaf: Any) -> Array:
     return with_weakness(traced(leaf), False)
 
 
+def _set_of(kind: type[_R], given: Any, option: str) -> set[_R]:
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    items: list[Any] = [given] if is_one else list(given)
+    if not all(isinstance(item, kind) for item in items):
+        raise TypeError(f"{option} is {given!r}, but must be one or more of {kind.__name__}")
+    return set(items)
+
+
 def _static_parameters(
     function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
 ) -> tuple[frozenset[int], frozenset[str]]:
     """A parameter is static whether it is passed by position or by name."""
-    positions = {numbers} if isinstance(numbers, int) else set(numbers)
-    keywords = {names} if isinstance(names, str) else set(names)
+    positions = _set_of(int, numbers, "static_argnums")
+    keywords = _set_of(str, names, "static_argnames")
     if not positions and not keywords:
         return frozenset(), frozenset()
     parameters = list(inspect.signature(function).parameters.values())

@@ -70,8 +70,12 @@ def _entry(given: Any) -> Any:
     return int(given) if is_integer else np.asarray(given)
 
 
-def _not_an_index(what: str) -> IndexError:
-    return IndexError(
+class IndexTypeError(IndexError, TypeError):
+    """NumPy's users expect the one, and dispatch tries its fallbacks after the other."""
+
+
+def _not_an_index(what: str) -> IndexTypeError:
+    return IndexTypeError(
         f"an index is {what}, but must be an integer, a slice, an ellipsis, None, or an array of"
         " integers or bools"
     )

@@ -41,6 +41,12 @@ def reshape(
     return Array._of(result)
 
 
+def flattened_unless(axis: int | None, x: Operand) -> Array:
+    """The operand of an op that, given no axis, works on all the elements in a row."""
+    x = operand(x)
+    return reshape(x, -1) if axis is None else x
+
+
 def _completed(wanted: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
     size, known = math.prod(shape), math.prod(n for n in wanted if n != -1)
     can_infer = wanted.count(-1) == 1 and known > 0
@@ -75,7 +81,7 @@ def broadcast_to(x: Operand, shape: _Ints, *, name: str | None = None) -> Array:
 @op(compiled=False)
 def concat(arrays: Sequence[Operand], *, axis: int | None = 0, name: str | None = None) -> Array:
     """The arrays joined along an axis, or flattened and joined if that is None."""
-    parts = [reshape(x, -1) if axis is None else operand(x) for x in arrays]
+    parts = [flattened_unless(axis, x) for x in arrays]
     if not parts:
         raise ValueError("there are no arrays to join")
     axis = axis_of(axis or 0, parts[0].ndim)
@@ -202,7 +208,7 @@ def repeat(
     x: Operand, repeats: Operand, *, axis: int | None = None, name: str | None = None
 ) -> Array:
     """Each element several times in a row, along an axis or else in the flattened array."""
-    x = reshape(x, -1) if axis is None else operand(x)
+    x = flattened_unless(axis, x)
     axis = axis_of(axis or 0, x.ndim)
     if isinstance(repeats, Array):
         repeats = repeats._elements(

@@ -25,6 +25,8 @@ def exp(x: Array) -> Array:
 @unary(INEXACT)
 def expm1(x: Array) -> Array:
     """`exp(x) - 1`, accurate near 0."""
+    if x.dtype.kind == "c":  # The standard wants a real part of +0 for either zero.
+        x = emit("complex", x.real + 0, x.imag)
     return emit("exponential-minus-one", x)
 
 

@@ -15,6 +15,7 @@ from tenfold.array._jit import Compiled
 from tenfold.array._tracing import is_tracing, traced
 from tenfold.array._values import NUMBER_DTYPES, canonical_dtype
 from tenfold.dispatch import add_dispatch_support
+from tenfold.dispatch._op import nesting
 
 _Number: TypeAlias = np.generic | bool | int | float | complex
 Operand: TypeAlias = Array | NDArray[Any] | _Number | list[Any] | tuple[Any, ...]
@@ -147,9 +148,13 @@ def op(function: Any = None, /, *, compiled: bool = True, within: str = "") -> A
         if name is not None:
             with name_scope(name):
                 return run(*args, **kwargs)
-        if eager is None or is_tracing():
-            return function(*args, **kwargs)
-        return eager(args, kwargs)
+        was_within, nesting.is_within_built_in = nesting.is_within_built_in, True
+        try:
+            if eager is None or is_tracing():
+                return function(*args, **kwargs)
+            return eager(args, kwargs)
+        finally:
+            nesting.is_within_built_in = was_within
 
     run.__qualname__ = f"{within}.{function.__name__}" if within else function.__name__
     run.__module__ = f"tenfold.array.{within}" if within else "tenfold.array"

@@ -1,6 +1,7 @@
 """A loop over the rows of arrays."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -47,7 +48,7 @@ def _length_of(leaves: list[Any], length: int | None) -> int:
     if None in sizes:
         raise ValueError("scan's xs holds a scalar, but each array needs an axis to go along")
     if length is not None:
-        sizes.add(length)
+        sizes.add(operator.index(length))
     if len(sizes) != 1 or min(size or 0 for size in sizes) < 0:
         raise ValueError(f"scan needs one length, from xs or given, but has {list(sizes)}")
     return int(sizes.pop() or 0)

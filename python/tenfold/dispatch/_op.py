@@ -3,6 +3,7 @@
 import functools
 import inspect
 import sys
+import threading
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,14 @@ from tenfold.dispatch._global import global_dispatchers
 from tenfold.dispatch._signatures import name_of, parameter_list, positional_names
 
 all_ops = Catalog()
+
+
+class _Nesting(threading.local):
+    # A built-in op is one op to its fallbacks, whichever others it is made of.
+    is_within_built_in = False
+
+
+nesting = _Nesting()
 
 
 @dataclass(frozen=True)
@@ -100,6 +109,8 @@ class Op(_core.DispatchedCalls):
 
     def _fall_back(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The result of a call that the function rejected, or NotImplemented."""
+        if nesting.is_within_built_in:
+            return NotImplemented
         for fallback in self.fallbacks:
             if (result := fallback.attempt(args, kwargs)) is not NotImplemented:
                 return result
