@@ -133,7 +133,7 @@ def test_the_masked_array_compiles_to_the_plain_arithmetic(capsys):
     @tenfold.jit
     def root_mean_square_error(a, a_valid, b, b_valid):
         error, valid = a - b, a_valid & b_valid
-        squares, valid = error * error, valid & valid
+        squares = error * error
         total = xp.sum(xp.where(valid, squares, xp.zeros_like(squares)))
         return xp.sqrt(total / xp.sum(valid, dtype=a.dtype))
 
