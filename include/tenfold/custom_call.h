@@ -14,7 +14,7 @@ namespace tenfold {
 using CustomCall = std::function<void(const Node& node, std::span<const void* const> operands,
                                       std::span<void* const> results)>;
 
-/// By target name.
+/// By target name. Transfers to and from the host call "infeed", "outfeed", "recv" and "send".
 using CustomCalls = std::map<std::string, CustomCall, std::less<>>;
 
 }  // namespace tenfold

@@ -23,7 +23,8 @@ struct CompileOptions {
   /// When false, only the rewrites that code generation cannot do without are run.
   bool optimize = true;
   /// How many threads a run may use, the caller's included. Zero means TENFOLD_THREADS if set,
-  /// else as many as CPU affinity and the cgroup quota allow. The results' bits never depend on it.
+  /// else as many as CPU affinity and the cgroup quota allow, shared out among the program's
+  /// devices. The results' bits never depend on it.
   int threads = 0;
   /// The CPU to generate code for, by LLVM's name, such as "x86-64-v2". Empty means this one.
   std::string cpu;

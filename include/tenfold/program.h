@@ -128,6 +128,15 @@ struct Function {
   int region_depth = 0;
 };
 
+/// The devices that run a program. Device number `replica * partitions + partition` has those ids.
+struct DeviceGrid {
+  int replicas = 1;
+  int partitions = 1;
+
+  int count() const { return replicas * partitions; }
+  bool operator==(const DeviceGrid& other) const = default;
+};
+
 /// A function with the signature that callers see. The entry's parameters and results are the
 /// leaves of the signature's shapes, in order.
 struct Program {
@@ -138,6 +147,11 @@ struct Program {
   /// One for each leaf, or none if the program's source does not name them.
   std::vector<std::string> parameter_names = {};
   std::vector<std::string> result_names = {};
+  DeviceGrid devices = {};
+  /// How each leaf is split over the partitions, in HLO's notation; "" leaves it to the
+  /// partitioner. A program that has any is written on whole arrays, not on one device's parts.
+  std::vector<std::string> parameter_shardings = {};
+  std::vector<std::string> result_shardings = {};
 };
 
 inline const Shape& Value::shape() const {

@@ -4,6 +4,7 @@
 #include "tenfold/accuracy.h"
 #include "tenfold/builder.h"
 #include "tenfold/custom_call.h"
+#include "tenfold/devices.h"
 #include "tenfold/error.h"
 #include "tenfold/executable.h"
 #include "tenfold/literal.h"

@@ -49,6 +49,11 @@ void check_options(const Options& options, backend::ObjectFormat format, const P
 
 void check_stands_alone(const Node& call) {
   if (call.op == Op::Check) return;
+  if (call.op != Op::CustomCall) {
+    fail(Code::Unimplemented, call.location,
+         "{} needs the host or other devices, but an object file must stand alone",
+         to_string(call.op));
+  }
   const std::string& target = call.attributes.text(Attr::Target);
   const std::string op = call.location.scope ? excerpt(*call.location.scope) : "an op";
   if (target == kFreshSeedTarget) {

@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "console.h"
+#include "devices/team.h"
 #include "inputs.h"
 #include "load_program.h"
 #include "profile_text.h"
@@ -31,10 +32,10 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// The arguments and results that every run uses.
-class Buffers {
+/// The arguments and results that every run uses on one device.
+class DeviceBuffers {
  public:
-  Buffers(const Program& program, std::vector<Literal> inputs) : inputs_(std::move(inputs)) {
+  DeviceBuffers(const Program& program, std::vector<Literal> inputs) : inputs_(std::move(inputs)) {
     for (const Literal& input : inputs_) arguments_.push_back(input.bytes());
     for (const Shape& shape : program.result_shape.leaves()) {
       results_.push_back(outputs_.emplace_back(shape).mutable_bytes());
@@ -48,6 +49,27 @@ class Buffers {
   std::vector<Literal> outputs_;
   std::vector<const void*> arguments_;
   std::vector<void*> results_;
+};
+
+class Buffers {
+ public:
+  Buffers(const Program& program, const InputFile& file) {
+    devices_.reserve(program.devices.count());
+    for (int device = 0; device < program.devices.count(); ++device) {
+      devices_.emplace_back(
+          program, file.path ? match_inputs(program, file, device) : seeded_inputs(program));
+    }
+  }
+
+  void run(const Executable& executable) const {
+    if (devices_.size() == 1) return devices_[0].run(executable);
+    devices::Team(executable.program().devices).run([&](int device) {
+      devices_[device].run(executable);
+    });
+  }
+
+ private:
+  std::vector<DeviceBuffers> devices_;
 };
 
 std::vector<double> time_runs(const Executable& executable, const Buffers& buffers, double budget) {
@@ -97,14 +119,16 @@ std::string as_json(const Measurements& measured) {
 void bench_command(const Request& request) {
   const InputFile file = read_input_file(request.inputs);
   const Program program = load_program(request, file);
-  std::vector<Literal> inputs =
-      request.inputs ? match_inputs(program, file) : seeded_inputs(program);
+  if (request.profile && program.devices.count() > 1) {
+    fail(Code::Unimplemented, Location::in_file(request.program),
+         "the program runs on {} devices, but --profile needs one", program.devices.count());
+  }
+  const Buffers buffers(program, file);
 
   Measurements measured;
   const Clock::time_point start = Clock::now();
   const Executable executable = compile(program, request.options);
   measured.compile_seconds = seconds_since(start);
-  const Buffers buffers(program, std::move(inputs));
   buffers.run(executable);  // maps the buffers' pages and starts the threads
   measured.run_seconds = time_runs(executable, buffers, request.seconds);
   measured.workspace_bytes = executable.workspace_bytes();

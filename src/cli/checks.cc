@@ -138,12 +138,6 @@ void compare(const Check& check, const Literal& actual, const Literal& expected)
   }
 }
 
-Literal copy_of(const Shape& shape, const void* buffer) {
-  Literal array(shape);
-  if (shape.byte_size() > 0) std::memcpy(array.mutable_bytes(), buffer, shape.byte_size());
-  return array;
-}
-
 }  // namespace
 
 std::optional<std::vector<Bundle>> Checks::import(const mlir::Operation& op,

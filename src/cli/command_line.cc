@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "console.h"
+#include "ir/limits.h"
 #include "runtime/thread_pool.h"
 
 namespace tenfold::cli {
@@ -92,6 +93,13 @@ void add_program(CLI::App& parser, Request& request) {
       ->required();
   add_file(parser, "--config", request.config, "A GraphDef's feeds, fetches and variables");
   add_tensorflow_options(parser, request.tensorflow);
+  const auto add_count = [&](const std::string& what, std::optional<int>& count) {
+    parser.add_option("--" + what, count, "The number of " + what + " (default: the program's)")
+        ->check(CLI::Range(1, kMaxDevices))
+        ->option_text("N");
+  };
+  add_count("replicas", request.replicas);
+  add_count("partitions", request.partitions);
 }
 
 void add_run(CLI::App& app, Request& request) {
@@ -99,6 +107,7 @@ void add_run(CLI::App& app, Request& request) {
   add_program(run, request);
   add_file(run, "--inputs", request.inputs, "The arguments, as .npz or .npy");
   add_file(run, "--outputs", request.outputs, "Save the results as .npz or .npy, not print them");
+  add_file(run, "--infeed", request.infeed, "The arrays that infeed reads, in order");
   run.add_flag("--interpret", request.interpret, "Use the reference interpreter");
 }
 

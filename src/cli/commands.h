@@ -58,6 +58,9 @@ struct Request {
   TensorFlowOptions tensorflow;
   std::optional<std::string> inputs;
   std::optional<std::string> outputs;
+  std::optional<std::string> infeed;
+  std::optional<int> replicas;
+  std::optional<int> partitions;
   std::vector<std::string> tests;
   std::optional<std::string> skip;
   CompileOptions options;

@@ -9,6 +9,7 @@
 #include "ir/element_type.h"
 #include "ir/elements.h"
 #include "ir/graph_builder.h"
+#include "support/numbers.h"
 
 namespace tenfold::cli {
 namespace {
@@ -34,8 +35,19 @@ std::string input_name(const Program& program, size_t leaf, size_t position, con
   return !arrays.contains(name) && arrays.contains(positional) ? positional : name;
 }
 
+struct Device {
+  int number;
+  int count;
+};
+
+Literal own_row(const Literal& input, const Shape& needed, Device device) {
+  const bool has_rows = device.count > 1 && input.shape().type() == needed.type() &&
+                        input.shape().dims() == joined({device.count}, needed.dims());
+  return has_rows ? copy_of(needed, input.bytes() + device.number * needed.byte_size()) : input;
+}
+
 Literal find_input(const Arrays& arrays, const std::optional<std::string>& path,
-                   const std::string& name, Value parameter) {
+                   const std::string& name, Value parameter, Device device) {
   const std::string needed = parameter.shape().to_string();
   const Location& declared = parameter.node->location;
   if (!path) {
@@ -48,7 +60,8 @@ Literal find_input(const Arrays& arrays, const std::optional<std::string>& path,
          "{} is missing: the parameter at {} needs it as {}, and the file has {}", name,
          declared.to_string(), needed, list_names(arrays));
   }
-  Literal input = numpy::with_type_restored(found->second, parameter.type());
+  Literal input = own_row(numpy::with_type_restored(found->second, parameter.type()),
+                          parameter.shape(), device);
   if (input.shape() != parameter.shape()) {
     fail(Code::InvalidArgument, Location::in_file(*path),
          "{} is {}, but the parameter at {} needs {}", name, input.shape().to_string(),
@@ -75,7 +88,7 @@ InputFile read_input_file(const std::optional<std::string>& path) {
   return file;
 }
 
-std::vector<Literal> match_inputs(const Program& program, const InputFile& file) {
+std::vector<Literal> match_inputs(const Program& program, const InputFile& file, int device) {
   std::vector<Literal> inputs;
   Arrays left_over = file.arrays;
   size_t used = 0;
@@ -85,7 +98,8 @@ std::vector<Literal> match_inputs(const Program& program, const InputFile& file)
       continue;
     }
     const std::string name = input_name(program, inputs.size(), used++, file.arrays);
-    inputs.push_back(find_input(file.arrays, file.path, name, parameter));
+    inputs.push_back(
+        find_input(file.arrays, file.path, name, parameter, {device, program.devices.count()}));
     left_over.erase(name);
   }
   // The whole output of one step may come back with the inputs of the next.

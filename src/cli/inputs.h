@@ -19,8 +19,9 @@ struct InputFile {
 InputFile read_input_file(const std::optional<std::string>& path);
 
 /// Takes arrays by the program's names, or else as arr_0, arr_1 and so on; tokens need no array.
-/// Throws if an array is missing, left over or of the wrong shape.
-std::vector<Literal> match_inputs(const Program& program, const InputFile& file);
+/// Throws if an array is missing, left over or of the wrong shape. On several devices, an array
+/// with one more axis in front has a row for each, and any other is shared.
+std::vector<Literal> match_inputs(const Program& program, const InputFile& file, int device = 0);
 
 /// The same on every call: floats in [0, 1], integers from 0 to 9.
 std::vector<Literal> seeded_inputs(const Program& program);

@@ -1,5 +1,6 @@
 #include "load_program.h"
 
+#include "ir/collectives.h"
 #include "support/fail.h"
 #include "support/file.h"
 #include "tenfold/text.h"
@@ -12,9 +13,7 @@ bool is_default(const TensorFlowOptions& options) {
          !options.batch_size && options.allow_tf32;
 }
 
-}  // namespace
-
-Program load_program(const Request& request, const InputFile& inputs) {
+Program read_any_format(const Request& request, const InputFile& inputs) {
   const Location location = Location::in_file(request.program);
   TensorFlowOptions options = request.tensorflow;
   options.examples = inputs.arrays;
@@ -30,6 +29,16 @@ Program load_program(const Request& request, const InputFile& inputs) {
     fail(Code::InvalidArgument, location,
          "an option for TensorFlow's files was given, but this program is HLO or StableHLO");
   }
+  return program;
+}
+
+}  // namespace
+
+Program load_program(const Request& request, const InputFile& inputs) {
+  Program program = read_any_format(request, inputs);
+  program.devices = checked_grid(request.replicas.value_or(program.devices.replicas),
+                                 request.partitions.value_or(program.devices.partitions),
+                                 Location::in_file(request.program));
   return program;
 }
 

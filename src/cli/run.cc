@@ -1,25 +1,72 @@
 #include "array_text.h"
 #include "commands.h"
 #include "console.h"
+#include "devices/team.h"
 #include "formats/numpy/files.h"
+#include "host_queues.h"
 #include "inputs.h"
 #include "load_program.h"
 #include "support/fail.h"
+#include "support/numbers.h"
 
 namespace tenfold::cli {
 namespace {
 
 using Results = std::vector<numpy::NamedArray>;
 
-Results name_arrays(const Program& program, const Literal& result) {
+/// With several devices, a row for each.
+Literal stacked(const std::vector<std::vector<Literal>>& by_device, size_t leaf) {
+  const Literal& first = by_device[0][leaf];
+  if (by_device.size() == 1) return first;
+  const int64_t bytes = first.shape().byte_size();
+  Literal rows(first.shape().with_dims(joined({std::ssize(by_device)}, first.shape().dims())));
+  for (int64_t device = 0; device < std::ssize(by_device); ++device)
+    std::copy_n(by_device[device][leaf].bytes(), bytes, rows.mutable_bytes() + device * bytes);
+  return rows;
+}
+
+Results name_arrays(const Program& program, const std::vector<std::vector<Literal>>& by_device) {
   Results arrays;
-  const std::vector<Literal> leaves = result.leaves();
   const std::vector<std::string>& names = program.result_names;
-  for (size_t i = 0; i < leaves.size(); ++i) {
-    if (!leaves[i].shape().is_array()) continue;
-    arrays.push_back({names.empty() ? numpy::positional_name(arrays.size()) : names[i], leaves[i]});
+  for (size_t i = 0; i < by_device[0].size(); ++i) {
+    if (!by_device[0][i].shape().is_array()) continue;
+    arrays.push_back(
+        {names.empty() ? numpy::positional_name(arrays.size()) : names[i], stacked(by_device, i)});
   }
   return arrays;
+}
+
+void add_outfeeds(Results& results, const HostQueues& host, int devices) {
+  for (int device = 0; device < devices; ++device) {
+    const std::string prefix = devices == 1 ? "" : text("device_{}_", device);
+    for (size_t i = 0; i < host.outfeed(device).size(); ++i)
+      results.push_back({text("{}outfeed_{}", prefix, i), host.outfeed(device)[i]});
+  }
+}
+
+/// Returns the leaves of each device's result.
+std::vector<std::vector<Literal>> run_program(const Request& request, const Program& program,
+                                              const InputFile& file, HostQueues& host) {
+  devices::Team team(program.devices);
+  const Shape parameters = Shape::tuple(program.parameter_shapes);
+  std::vector<Literal> arguments;
+  arguments.reserve(program.devices.count());
+  for (int device = 0; device < program.devices.count(); ++device)
+    arguments.push_back(Literal::from_leaves(parameters, match_inputs(program, file, device)));
+
+  CompileOptions options = request.options;
+  options.custom_calls = host.custom_calls();
+  std::optional<Executable> executable;
+  if (!request.interpret) executable = compile(program, options);
+  std::vector<std::vector<Literal>> results(arguments.size());
+  team.run([&](int device) {
+    const HostQueues::Presence presence(host);
+    const std::vector<Literal>& own = arguments[device].tuple_elements();
+    results[device] =
+        (executable ? executable->run(own) : interpret(program, own, options.custom_calls))
+            .leaves();
+  });
+  return results;
 }
 
 void print_results(const Results& results) {
@@ -43,12 +90,13 @@ void save_results(const std::string& path, const Results& results) {
 void run_command(const Request& request) {
   const InputFile file = read_input_file(request.inputs);
   const Program program = load_program(request, file);
-  const Literal packed =
-      Literal::from_leaves(Shape::tuple(program.parameter_shapes), match_inputs(program, file));
-  const std::vector<Literal>& arguments = packed.tuple_elements();
-  const Results results =
-      name_arrays(program, request.interpret ? interpret(program, arguments)
-                                             : compile(program, request.options).run(arguments));
+  HostQueues host(program.devices.count());
+  if (request.infeed) {
+    for (numpy::NamedArray& item : numpy::read_arrays(*request.infeed))
+      host.feed(std::move(item.array));
+  }
+  Results results = name_arrays(program, run_program(request, program, file, host));
+  add_outfeeds(results, host, program.devices.count());
   if (request.outputs) {
     save_results(*request.outputs, results);
   } else {

@@ -6,6 +6,7 @@
 #include "checks.h"
 #include "formats/stablehlo/importer.h"
 #include "formats/stablehlo/text.h"
+#include "parallel_runs.h"
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/function_ref.h"
@@ -103,24 +104,34 @@ Outcome failure(const Location& place, const std::string& context, const std::ex
 Outcome run_case(const mlir::Module& module, const std::string& function, CompileOptions options,
                  std::string_view& step) {
   Checks checks;
+  ParallelRuns runs(module);
   std::vector<Literal> constants;
   ImportOptions import{.entry = function, .hidden_constants = &constants};
   import.intercept = [&](const mlir::Operation& op, std::span<const Bundle> operands,
-                         GraphBuilder& builder) { return checks.import(op, operands, builder); };
+                         GraphBuilder& builder) {
+    auto results = checks.import(op, operands, builder);
+    return results ? results : runs.import(op, operands, builder);
+  };
   const Program program = import_module(module, import);
-  if (checks.empty()) return {Outcome::Kind::Skipped, kNoCheck};
+  if (checks.empty() && runs.empty()) return {Outcome::Kind::Skipped, kNoCheck};
   if (program.parameter_shapes.size() != constants.size()) {
     fail(Code::InvalidArgument, {}, "the function takes arguments, but a test case gets none");
   }
 
+  const auto host_calls = [&](int64_t& count, const std::optional<CompileOptions>& compiling) {
+    CustomCalls calls = checks.custom_calls(count);
+    calls.merge(runs.custom_calls(count, compiling));
+    return calls;
+  };
+
   step = ", interpreted";
   int64_t interpreted = 0;
-  interpret(program, constants, checks.custom_calls(interpreted));
+  interpret(program, constants, host_calls(interpreted, std::nullopt));
   if (interpreted == 0) fail(Code::InvalidArgument, {}, "the run reached none of its checks");
 
   step = ", compiled";
   int64_t compiled = 0;
-  options.custom_calls = checks.custom_calls(compiled);
+  options.custom_calls = host_calls(compiled, options);
   compile(program, options).run(constants);
   if (compiled != interpreted) {
     fail(Code::Internal, {}, "{} checks ran, but {} did in the interpreter", compiled, interpreted);

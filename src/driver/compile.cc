@@ -15,6 +15,7 @@ FunctionPtr run_passes(const Program& program, const CompileOptions& options,
   const FunctionPtr entry = replace_lapack_calls(program.entry, options.custom_calls);
   return passes::run_pipeline(entry, {.optimize = options.optimize,
                                       .fuse_multiply_add = machine.target.features.fma,
+                                      .devices = program.devices,
                                       .print = to_hlo});
 }
 

@@ -5,6 +5,7 @@
 #include <exception>
 #include <memory_resource>
 
+#include "devices/team.h"
 #include "driver/arguments.h"
 #include "driver/state.h"
 #include "driver/workspace.h"
@@ -124,8 +125,16 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   const Workspace workspace(state_->workspace_bytes, state_->largest_user);
   const runtime::FloatMode float_mode(state_->subnormals);
   const Run run(*state_, cancel != nullptr ? *cancel : never);
-  const int32_t status = state_->code->entry<runtime::Entry>()(arguments.data(), results.data(),
-                                                               workspace.memory(), &run);
+  int32_t status = 0;
+  const auto call = [&] {
+    status = state_->code->entry<runtime::Entry>()(arguments.data(), results.data(),
+                                                   workspace.memory(), &run);
+  };
+  if (state_->needs_devices) {
+    devices::as_device_of(program().devices, call);
+  } else {
+    call();
+  }
   if (status == 0) return;
   if (run.failure) std::rethrow_exception(run.failure);
   if (status < lower::kFirstCheckStatus) fail(Code::Cancelled, {}, "the run was cancelled");

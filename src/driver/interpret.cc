@@ -1,3 +1,4 @@
+#include "devices/team.h"
 #include "driver/arguments.h"
 #include "driver/lapack_calls.h"
 #include "interpreter/interpreter.h"
@@ -22,7 +23,10 @@ Literal interpret(const Program& program, std::span<const Literal> arguments,
                   const CustomCalls& custom_calls) {
   check_arguments(program, arguments);
   const FunctionPtr entry = replace_lapack_calls(program.entry, custom_calls);
-  std::vector<Literal> results = interpreter::evaluate(*entry, leaves_of(arguments), custom_calls);
+  std::vector<Literal> results;
+  devices::as_device_of(program.devices, [&] {
+    results = interpreter::evaluate(*entry, leaves_of(arguments), custom_calls);
+  });
   for (Literal& result : results) clear_unused_bits(result);
   return Literal::from_leaves(program.result_shape, results);
 }

@@ -110,6 +110,8 @@ std::string describe(const Executable::State& state) {
   std::string description = text("{} {} {} {} -> {}", kFormat, build_id(), state.cpu,
                                  Shape::tuple(state.program.parameter_shapes).to_string(),
                                  state.program.result_shape.to_string());
+  description +=
+      text(" on {}x{}", state.program.devices.replicas, state.program.devices.partitions);
   for (const Alias& alias : state.aliases)
     description += text(" {}={}", alias.parameter, alias.result);
   return description;

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "devices/calls.h"
+#include "ir/collectives.h"
 #include "ir/host_calls.h"
 #include "runtime/thread_pool.h"
 #include "support/fail.h"
@@ -9,13 +11,15 @@
 namespace tenfold {
 namespace {
 
-int thread_count(const CompileOptions& options) {
+int thread_count(const CompileOptions& options, DeviceGrid grid) {
+  checked_grid(grid.replicas, grid.partitions);
   if (options.threads < 0 || options.threads > runtime::kMaxThreads) {
     fail(Code::InvalidArgument, {},
          "the thread count is {}, but must be from 1 to {}, or 0 for the default", options.threads,
          runtime::kMaxThreads);
   }
-  return options.threads > 0 ? options.threads : runtime::default_thread_count();
+  if (options.threads > 0) return options.threads;
+  return std::max(runtime::default_thread_count() / grid.count(), 1);
 }
 
 void check_aliases(const Function& entry, const std::vector<Alias>& aliases) {
@@ -48,7 +52,7 @@ Executable::State::State(Program source, const CompileOptions& options)
     : program(std::move(source)),
       cpu(options.cpu),
       aliases(options.aliases),
-      threads(thread_count(options)),
+      threads(thread_count(options, program.devices)),
       subnormals(options.flush_subnormals ? runtime::Subnormals::Flushed
                                           : runtime::Subnormals::Kept) {
   if (!program.entry) fail(Code::InvalidArgument, {}, "the program has no entry function");
@@ -56,7 +60,11 @@ Executable::State::State(Program source, const CompileOptions& options)
 }
 
 void Executable::State::add_host_call(const Node& node, const CustomCalls& registered) {
-  host_calls.push_back({&node, node.op == Op::Check ? nullptr : find_host_call(node, registered)});
+  if (node.op == Op::Check) return host_calls.push_back({&node, nullptr});
+  const bool is_for_host = node.op == Op::CustomCall || is_host_transfer(node);
+  host_calls.push_back(
+      {&node, is_for_host ? find_host_call(node, registered) : devices::call_for(node)});
+  needs_devices = needs_devices || !is_for_host;
 }
 
 }  // namespace tenfold

@@ -19,6 +19,8 @@ struct Executable::State {
   /// Own the nodes of the host calls.
   std::vector<FunctionPtr> functions;
   std::vector<HostCall> host_calls;
+  /// Whether any of those asks for the device's id or communicates with another.
+  bool needs_devices = false;
   std::unique_ptr<backend::LoadedCode> code;
   std::string cpu;
   std::vector<Alias> aliases;

@@ -68,6 +68,12 @@ Literals batch_norm_grad(const Node& node, Operands operands);
 Literal batch_norm_inference(const Node& node, Operands operands);
 Literals batch_norm_training(const Node& node, Operands operands);
 
+// devices.cc
+Literal device_id(const Node& node);
+Literal collective(const Node& node, const Literal& operand, const CustomCalls& custom_calls);
+Literals send_to_device(const Node& node, Operands operands);
+Literals receive_from_device(const Node& node);
+
 // fft.cc
 Literal fft(const Node& node, const Literal& operand);
 

@@ -4,6 +4,8 @@
 
 #include "interpreter/array_ops.h"
 #include "interpreter/indexing.h"
+#include "ir/collectives.h"
+#include "ir/communicator.h"
 #include "ir/elements.h"
 #include "ir/host_calls.h"
 #include "ir/patterns.h"
@@ -104,6 +106,11 @@ Literals run_custom_call(const Node& node, Operands operands, const CustomCalls&
   return results;
 }
 
+Literals run_transfer(const Node& node, Operands operands, const CustomCalls& custom_calls) {
+  if (is_host_transfer(node)) return run_custom_call(node, operands, custom_calls);
+  return node.op == Op::Send ? send_to_device(node, operands) : receive_from_device(node);
+}
+
 Literals run_node(const Node& node, Literals operands, const CustomCalls& custom_calls) {
   const Operands in = operands;
   switch (node.op) {
@@ -180,6 +187,23 @@ Literals run_node(const Node& node, Literals operands, const CustomCalls& custom
     case Op::OptimizationBarrier: return operands;
     case Op::CustomCall: return run_custom_call(node, in, custom_calls);
     case Op::While: return run_while(node, std::move(operands), custom_calls);
+
+    case Op::AllGather:
+    case Op::AllReduce:
+    case Op::AllToAll:
+    case Op::CollectiveBroadcast:
+    case Op::CollectivePermute:
+    case Op::ReduceScatter: return {collective(node, in[0], custom_calls)};
+    case Op::PartitionId:
+    case Op::ReplicaId: return {device_id(node)};
+    case Op::Infeed:
+    case Op::Outfeed:
+    case Op::Recv:
+    case Op::Send: return run_transfer(node, in, custom_calls);
+    case Op::ShardingConstraint: return operands;
+    case Op::ManualComputation:
+      require_unsplit(node, communicator_for(node).grid());
+      return run_function(*node.regions[0], std::move(operands), custom_calls);
 
     // A parameter gets its value from the caller, and no graph holds a tuple.
     case Op::GetTupleElement:

@@ -158,4 +158,10 @@ Literal full_integer(Shape shape, int64_t value) {
   return repeat_scalar(scalar, std::move(shape));
 }
 
+Literal copy_of(const Shape& shape, const void* buffer) {
+  Literal array(shape);
+  if (shape.byte_size() > 0) std::memcpy(array.mutable_bytes(), buffer, shape.byte_size());
+  return array;
+}
+
 }  // namespace tenfold

@@ -31,4 +31,7 @@ Literal repeat_scalar(const Literal& scalar, Shape shape);
 /// An array of an integer type or pred with `value`, wrapped to the type, in every element.
 Literal full_integer(Shape shape, int64_t value);
 
+/// An array with a copy of the elements in `buffer`.
+Literal copy_of(const Shape& shape, const void* buffer);
+
 }  // namespace tenfold

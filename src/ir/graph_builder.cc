@@ -104,8 +104,12 @@ void GraphBuilder::require_own(std::span<const Value> values) const {
 
 // Converting here means that every layer above sees operands of exactly the region's types.
 void GraphBuilder::promote_to_region_types(Node& node) {
-  if (node.op != Op::Reduce && node.op != Op::ReduceWindow && node.op != Op::Scatter) return;
-  const size_t count = node.operands.size() / 2;
+  const bool is_collective = node.op == Op::AllReduce || node.op == Op::ReduceScatter;
+  if (!is_collective && node.op != Op::Reduce && node.op != Op::ReduceWindow &&
+      node.op != Op::Scatter) {
+    return;
+  }
+  const size_t count = node.operands.size() / (is_collective ? 1 : 2);
   if (node.regions.size() != 1 || node.regions[0]->results.size() != count) return;
   const size_t second_half = node.operands.size() - count;
   for (size_t i = 0; i < count; ++i) {

@@ -38,7 +38,7 @@ class GraphBuilder {
   const Location& location() const { return location_; }
 
   /// Adds any op and returns its results. `declared` is for ops that declare their shape or type.
-  /// A parameter takes the next position. Where the region of a reduce, reduce-window or scatter
+  /// A parameter takes the next position. Where the region of a reduction or scatter
   /// works in a wider type than its operands have, they are converted first.
   Values add(Op op, Values operands, Attributes attributes = {},
              std::vector<FunctionPtr> regions = {}, std::vector<Shape> declared = {});

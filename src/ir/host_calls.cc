@@ -35,14 +35,15 @@ void fail_check(const Node& check) {
 }
 
 CustomCall find_host_call(const Node& node, const CustomCalls& registered) {
-  const std::string& target = node.attributes.text(Attr::Target);
+  const std::string target =
+      node.op == Op::CustomCall ? node.attributes.text(Attr::Target) : to_string(node.op);
   if (target == kFreshSeedTarget && node.shapes == std::vector{Shape(ElementType::U64, {2})}) {
     return fresh_seed;
   }
   const auto found = registered.find(target);
   if (found == registered.end()) {
-    fail(Code::NotFound, node.location,
-         "custom-call: no function is registered for the target '{}'", target);
+    fail(Code::NotFound, node.location, "{}: no function is registered for the target '{}'",
+         to_string(node.op), target);
   }
   return found->second;
 }

@@ -16,7 +16,7 @@ Dims recorded_layouts(const std::vector<Dims>& major_to_minor);
 /// Throws what a run that fails this check ends with.
 [[noreturn]] void fail_check(const Node& check);
 
-/// The function behind a custom-call. Throws if its target is unknown.
+/// The function behind a custom-call or a transfer with the host. Throws if its target is unknown.
 CustomCall find_host_call(const Node& node, const CustomCalls& registered);
 
 }  // namespace tenfold

@@ -12,4 +12,7 @@ constexpr int64_t kMaxArrayBytes = int64_t{1} << 56;
 /// Regions nest no deeper, so a walk may recurse into them.
 constexpr int kMaxRegionDepth = 512;
 
+/// Replicas times partitions.
+constexpr int kMaxDevices = 1 << 16;
+
 }  // namespace tenfold

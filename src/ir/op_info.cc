@@ -61,6 +61,7 @@ bool accepts(Op op, ElementType type) {
 
 bool has_effects(const Node& node) {
   if (node.op == Op::Check) return true;
+  if (has_trait(node.op, kDevice)) return node.op != Op::PartitionId && node.op != Op::ReplicaId;
   if (node.op == Op::CustomCall) return node.attributes.flag(Attr::SideEffect);
   return std::any_of(node.regions.begin(), node.regions.end(),
                      [](const FunctionPtr& region) { return region->has_effects; });

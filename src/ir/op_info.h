@@ -18,6 +18,7 @@ enum Trait : uint8_t {
   kDeclaresShape = 1 << 4,  ///< The result shapes are given, and the shape rule checks them.
   kDeclaresType = 1 << 5,   ///< Only the result's element type is given.
   kStructural = 1 << 6,     ///< Resolved by the builder; never a node.
+  kDevice = 1 << 7,         ///< It asks which device runs it, or communicates.
 };
 
 struct OpInfo {

@@ -200,7 +200,7 @@ void emit_check(Frame& frame, const Stage& stage) {
   frame.bindings().bind(node.result(), Storage::in_registers(Shape::token()));
 }
 
-void emit_custom_call(Frame& frame, const Stage& stage) {
+void emit_host_call(Frame& frame, const Stage& stage) {
   Builder& builder = frame.context().builder;
   const Node& node = stage.node();
   Context::Host* host = host_for(frame, node);
@@ -226,11 +226,10 @@ void emit_control(Frame& frame, const Stage& stage) {
   switch (stage.node().op) {
     case Op::While: return emit_while(frame, stage);
     case Op::Conditional: return emit_conditional(frame, stage);
-    case Op::CustomCall: return emit_custom_call(frame, stage);
     case Op::Check: return emit_check(frame, stage);
     case Op::AfterAll:
       return frame.bindings().bind(stage.outputs[0], Storage::in_registers(Shape::token()));
-    default: TENFOLD_UNREACHABLE();
+    default: return emit_host_call(frame, stage);
   }
 }
 

@@ -80,6 +80,7 @@ bool is_elementwise_region(const Function& region) {
 }
 
 bool is_plain_computation(const Node& node) {
+  if (has_trait(node.op, kDevice)) return false;
   switch (node.op) {
     case Op::AfterAll:
     case Op::Check:

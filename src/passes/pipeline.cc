@@ -1,5 +1,6 @@
 #include "passes/pipeline.h"
 
+#include "passes/collectives.h"
 #include "passes/inlining_budget.h"
 #include "passes/rules.h"
 #include "passes/runner.h"
@@ -54,7 +55,7 @@ Pass drop_barriers_pass() {
 
 FunctionPtr run_pipeline(const FunctionPtr& entry, const PipelineOptions& options) {
   check_inlined_size(*entry);
-  Runner runner(entry, options);
+  Runner runner(expand_collectives(entry, options.devices), options);
   runner.run(simplify_pass(options));
   if (options.optimize) {
     for (int round = 0; round < kMaxTrimmingRounds; ++round) {

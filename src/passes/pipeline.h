@@ -18,6 +18,7 @@ struct PipelineOptions {
   bool optimize = true;
   /// Whether the target has a fused multiply-add.
   bool fuse_multiply_add = true;
+  DeviceGrid devices = {};
   /// Whether to verify the function after every pass.
   bool verify = false;
   /// Prints a program for dumps. The printer lives in a layer that the passes cannot see.
@@ -30,8 +31,9 @@ struct PipelineOptions {
 /// the lowering takes, which holds in every region too:
 ///  - No call, fusion, map, copy, bitcast, add-dependency, opt-barrier, convolution,
 ///    reduce-window, select-and-scatter, batch-norm or rng-bit-generator.
-///  - An array without elements is a parameter, a constant or a result of a while, conditional
-///    or custom-call, and is an operand of those three alone.
+///  - An array without elements is a parameter, a constant or a result of a while, conditional,
+///    custom-call or transfer, and is an operand of those alone.
+///  - Collectives are as passes/collectives.h leaves them.
 ///  - A bitcast-convert keeps the element width, and involves no complex type.
 ///  - A dot's operands have its result's type, which is not f16, bf16 or pred.
 ///  - The regions of reduce, scatter, sort and prefix-scan take the arrays' own element types.

@@ -1,17 +1,16 @@
 #include "runtime/thread_pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <chrono>
 #include <cstdlib>
 #include <string_view>
 
 #include "runtime/cpu_limits.h"
 #include "runtime/float_mode.h"
+#include "runtime/spin.h"
 #include "support/fail.h"
 
 // A call deals its indices out in chunks, a contiguous share to each worker. A worker takes chunks
@@ -23,36 +22,6 @@ namespace {
 constexpr int64_t kMaxChunksPerShare = 256;
 constexpr size_t kCacheLinePair = 128;  // Prefetchers fetch lines in pairs.
 
-// Spinning bridges the gap between one kernel and the next. Once that takes long, the thread that
-// is waited for may need this CPU.
-constexpr std::chrono::microseconds kSpinTime(200);
-constexpr std::chrono::microseconds kSpinTimeBeforeYielding(20);
-
-void relax_cpu() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#else
-  asm volatile("isb");
-#endif
-}
-
-/// Returns false if `is_ready` did not come true in time.
-template <typename Condition>
-bool spin_until(const Condition& is_ready) {
-  constexpr int kTriesPerClockReading = 32;
-  if (is_ready()) return true;
-  const auto start = std::chrono::steady_clock::now();
-  while (true) {
-    for (int i = 0; i < kTriesPerClockReading; ++i) {
-      if (is_ready()) return true;
-      relax_cpu();
-    }
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited > kSpinTime) return false;
-    if (waited > kSpinTimeBeforeYielding) sched_yield();
-  }
-}
-
 /// The chunks of a share that nobody has taken. It holds the call's thread count as well, so that
 /// a worker left over from a wider call cannot take one.
 struct alignas(8) Unclaimed {
@@ -61,6 +30,8 @@ struct alignas(8) Unclaimed {
   int32_t threads = 0;
 };
 static_assert(std::atomic<Unclaimed>::is_always_lock_free);
+
+class Pool;
 
 /// All that a worker reads to get going, in one cache line.
 struct alignas(kCacheLinePair) Share {
@@ -72,6 +43,7 @@ struct alignas(kCacheLinePair) Share {
   int64_t begin = 0;
   int64_t end = 0;
   int64_t chunk_size = 0;
+  Pool* owner = nullptr;
 
   bool has_chunks() const {
     const Unclaimed chunks = unclaimed.load();
@@ -128,18 +100,23 @@ class Pool {
 };
 
 // Never destroyed and its threads never joined, so it outlives every caller at exit.
-constinit Pool pool;
+constinit Pool shared_pool;
+constinit thread_local Pool* own_pool = nullptr;
 
 /// Returns how many threads there are to use, which is fewer if the system refuses more.
 int Pool::start_workers(int threads) {
-  if (!watches_forks_) {
-    watches_forks_ = pthread_atfork(nullptr, nullptr, [] { pool.forget_workers(); }) == 0;
-  }
-  const auto entry = [](void* share) -> void* {
-    pool.serve(static_cast<int>(static_cast<Share*>(share) - pool.shares_));
+  const auto after_fork = [] {
+    shared_pool.forget_workers();
+    own_pool = nullptr;
+  };
+  if (!watches_forks_) watches_forks_ = pthread_atfork(nullptr, nullptr, after_fork) == 0;
+  const auto entry = [](void* argument) -> void* {
+    const Share* share = static_cast<Share*>(argument);
+    share->owner->serve(static_cast<int>(share - share->owner->shares_));
   };
   while (started_ + 1 < threads && !cannot_grow_) {
     pthread_t thread;
+    shares_[started_ + 1].owner = this;
     cannot_grow_ = pthread_create(&thread, nullptr, entry, &shares_[started_ + 1]) != 0;
     if (cannot_grow_) break;
     pthread_detach(thread);
@@ -238,9 +215,14 @@ int default_thread_count() {
   return std::min({affinity_cpu_count(), quota, kMaxThreads});
 }
 
+void use_own_pool() {
+  if (own_pool == nullptr) own_pool = new Pool();
+}
+
 void parallel_for(int threads, Task task, const void* captures, int64_t count) {
   const auto useful = static_cast<int>(std::min<int64_t>({threads, count, kMaxThreads}));
-  if (useful > 1 && pool.try_run(useful, task, captures, count)) return;
+  if (useful > 1 && (own_pool ? *own_pool : shared_pool).try_run(useful, task, captures, count))
+    return;
   for (int64_t index = 0; index < count; ++index) task(captures, index, 0);
 }
 

@@ -19,4 +19,7 @@ int default_thread_count();
 /// the pool in use, by another caller or by the task that it is nested in, runs on its own thread.
 void parallel_for(int threads, Task task, const void* captures, int64_t count);
 
+/// Gives the calling thread a pool that no other shares. It is never freed.
+void use_own_pool();
+
 }  // namespace tenfold::runtime

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/hlo/attributes.h"
+#include "formats/hlo/communication.h"
 #include "ir/elements.h"
 #include "ir/host_calls.h"
 #include "ir/op_info.h"
@@ -34,6 +35,8 @@ class InstructionBuilder {
   Bundle build_unchecked() {
     if (instruction_.opcode == "domain") return only_operand();
     if (instruction_.opcode == "get-dimension-size") return build_dimension_size();
+    if (is_communication(instruction_))
+      return build_communication(builder_, instruction_, operands_, callees_);
     const std::optional<Op> op = op_named(instruction_.opcode);
     if (!op) {
       fail(Code::Unimplemented, instruction_.location, "unknown or unsupported op {}",
@@ -51,6 +54,7 @@ class InstructionBuilder {
       case Op::OptimizationBarrier: return {only_operand().shape, add(leaves())};
       case Op::Call:
       case Op::Fusion: return build_call();
+      case Op::ManualComputation: return {declared_shape(instruction_), add(leaves())};
       case Op::While: return build_while();
       case Op::Conditional: return build_conditional();
       case Op::CustomCall: return build_custom_call();
@@ -252,7 +256,7 @@ class InstructionBuilder {
       reject(text("needs two arrays, but is from {} to {}", operand.shape().to_string(),
                   shape.to_string()));
     }
-    const Dims from = major_to_minor(*operands_.front().layout, operand.rank());
+    const Dims from = major_to_minor(operands_.front().source->layout, operand.rank());
     const Dims to = major_to_minor(instruction_.layout, shape.rank());
     const Values stored = builder_.add(Op::Bitcast, {builder_.transpose(operand, from)}, {}, {},
                                        {shape.with_dims(pick(shape.dims(), to))});
@@ -291,7 +295,7 @@ class InstructionBuilder {
 }  // namespace
 
 std::vector<Reference> callees_of(const Instruction& instruction) {
-  const std::optional<Op> op = op_named(instruction.opcode);
+  const std::optional<Op> op = op_started_by(instruction);
   if (!op) return {};
   std::vector<Reference> callees;
   for (const std::string_view name :

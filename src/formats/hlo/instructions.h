@@ -11,7 +11,7 @@ namespace tenfold::hlo {
 /// An instruction that has been built, as an operand of later ones.
 struct Operand {
   const Bundle* bundle;
-  const Layout* layout;
+  const Instruction* source;
 };
 
 /// The names of the computations that the instruction calls, in the order of its regions.

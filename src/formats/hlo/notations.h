@@ -43,5 +43,7 @@ extern const Notation kRanges;      ///< {[0:4], [1:7:2]}
 extern const Notation kPadding;     ///< 0_1x2_2_1
 extern const Notation kWindow;      ///< {size=3x3 stride=2x2 pad=0_1x0_1}
 extern const Notation kAxisLabels;  ///< b01f_01io->b01f
+extern const Notation kGroups;      ///< {{0,1},{2,3}}, or [2,2]<=[4]
+extern const Notation kSendPairs;   ///< {_xla_send_recv_source_target_pairs={{0,1}}}
 
 }  // namespace tenfold::hlo

@@ -170,7 +170,7 @@ class ComputationBuilder {
         reference.at.fail("{} is written as {}, but is {}", excerpt(reference.name),
                           reference.shape->to_string(), bundle.shape.to_string());
       }
-      operands.push_back({&bundle, &instructions_[source].layout});
+      operands.push_back({&bundle, &instructions_[source]});
     }
     std::vector<const Program*> callees;
     for (const Reference& callee : callees_of(instruction)) {
@@ -209,6 +209,7 @@ Program build_module(const Module& module) {
   }
   Program program = std::move(built[module.entry]);
   if (!module.name.empty()) program.name = module.name;
+  program.devices = module.devices;
   return program;
 }
 

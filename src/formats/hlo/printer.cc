@@ -42,6 +42,12 @@ Shape packed(std::vector<Shape> shapes) {
   return shapes.size() == 1 ? shapes.front() : Shape::tuple(std::move(shapes));
 }
 
+/// A transfer's arrays are one value.
+std::vector<Shape> data_and_token(std::vector<Shape> shapes) {
+  shapes.pop_back();
+  return {packed(std::move(shapes)), Shape::token()};
+}
+
 class ModulePrinter {
  public:
   std::string print(const Program& program);
@@ -85,8 +91,8 @@ class BodyPrinter {
   };
 
   std::string add_line(const Shape& shape, Op op, const std::string& arguments,
-                       const std::string& fields = {}) {
-    const std::string opcode = to_string(op);
+                       const std::string& fields = {}, const char* suffix = "") {
+    const std::string opcode = to_string(op) + suffix;
     lines_.push_back({text("{}.{}", opcode, lines_.size()),
                       text("{} {}({}){}", shape.to_string(), opcode, arguments, fields)});
     return lines_.back().name;
@@ -135,6 +141,7 @@ class BodyPrinter {
   static std::vector<Shape> operand_shapes(const Node& node) {
     std::vector<Shape> shapes = shapes_of(node.operands);
     if (node.op == Op::While || node.op == Op::OptimizationBarrier) return {packed(shapes)};
+    if (node.op == Op::Outfeed || node.op == Op::Send) return data_and_token(shapes);
     if (node.op != Op::Conditional) return shapes;
     shapes.resize(1);
     for (const FunctionPtr& branch : node.regions) {
@@ -166,11 +173,23 @@ class BodyPrinter {
     return result;
   }
 
+  /// HLO has a send or a recv only as a start and a done.
+  std::string add_start_and_done(const Node& node, const Shape& shape, const std::string& fields) {
+    const Shape data = (node.op == Op::Send ? operand_shapes(node) : shape.tuple_elements())[0];
+    const Shape in_flight = Shape::tuple({data, Shape::scalar(ElementType::U32), Shape::token()});
+    return add_line(shape, node.op, add_line(in_flight, node.op, arguments(node), fields), fields,
+                    "-done");
+  }
+
   void print_node(const Node& node) {
-    const Shape shape = packed(node.shapes);
+    const bool receives = node.op == Op::Infeed || node.op == Op::Recv;
+    const Shape shape = receives ? Shape::tuple(data_and_token(node.shapes)) : packed(node.shapes);
     const std::string fields =
         write_attributes(node.op, node.attributes) + regions(node) + metadata(node.location);
-    unpack(add_line(shape, node.op, arguments(node), fields), shape, names_[node.id]);
+    const std::string name = node.op == Op::Send || node.op == Op::Recv
+                                 ? add_start_and_done(node, shape, fields)
+                                 : add_line(shape, node.op, arguments(node), fields);
+    unpack(name, shape, names_[node.id]);
   }
 
   ModulePrinter& module_;
@@ -180,7 +199,10 @@ class BodyPrinter {
 };
 
 std::string ModulePrinter::print(const Program& program) {
-  text_ = text("HloModule {}\n", identifier(program.name));
+  const auto [replicas, partitions] = program.devices;
+  text_ = text("HloModule {}{}{}\n", identifier(program.name),
+               replicas == 1 ? "" : text(", replica_count={}", replicas),
+               partitions == 1 ? "" : text(", num_partitions={}", partitions));
   const std::string name = unique_name(program.entry->name);
   const std::string body =
       BodyPrinter(*this, *program.entry).print(program.parameter_shapes, program.result_shape);

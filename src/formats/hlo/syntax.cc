@@ -1,6 +1,7 @@
 #include "formats/hlo/syntax.h"
 
 #include "formats/hlo/literals.h"
+#include "ir/collectives.h"
 
 namespace tenfold::hlo {
 namespace {
@@ -111,6 +112,17 @@ Computation read_computation(Scanner& in) {
   return computation;
 }
 
+DeviceGrid read_devices(Scanner& in) {
+  const Location location = in.location();
+  int64_t replicas = 1;
+  int64_t partitions = 1;
+  for (Field& field : read_fields(in)) {
+    if (field.name == "replica_count") replicas = field.value.integer();
+    if (field.name == "num_partitions") partitions = field.value.integer();
+  }
+  return checked_grid(replicas, partitions, location);
+}
+
 bool at_instruction(Scanner in) {
   if (in.accept_word("ROOT")) return true;
   in.accept("%");
@@ -146,7 +158,7 @@ Module read_module(const Source& source) {
   Module module;
   if (in.accept_word("HloModule")) {
     module.name = read_name(in, "the module's name");
-    read_fields(in);
+    module.devices = read_devices(in);
   }
 
   Computation bare{.name = "main", .location = in.location()};

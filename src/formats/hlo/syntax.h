@@ -6,7 +6,7 @@
 
 #include "formats/hlo/shapes.h"
 #include "formats/scanner.h"
-#include "tenfold/literal.h"
+#include "tenfold/program.h"
 
 // An HLO module as it is written: names are not yet resolved, nor attributes interpreted. All of
 // it points into the Source.
@@ -52,6 +52,7 @@ struct Module {
   std::string_view name;
   std::vector<Computation> computations;
   size_t entry = 0;
+  DeviceGrid devices;
 };
 
 /// Instructions outside any computation form the entry.

@@ -29,6 +29,7 @@ Program import_module(const mlir::Module& module, const ImportOptions& options) 
                   scope.builder().finish(result.leaves),
                   {},
                   result.shape};
+  program.devices = import.devices();
   for (const Bundle& argument : arguments) program.parameter_shapes.push_back(argument.shape);
   const Values& parameters = program.entry->parameters;
   for (size_t hidden = mlir::leaves_of(arguments).size(); hidden < parameters.size(); ++hidden) {

@@ -9,7 +9,7 @@
 #include "formats/stablehlo/mlir.h"
 #include "ir/graph_builder.h"
 
-// From StableHLO, CHLO and Shardy operations to a program for one device.
+// From StableHLO, CHLO and Shardy operations to a program.
 //
 // A custom call that is not one of our ops becomes a custom-call node:
 // - Its operands and results are transposed so that their row-major buffers have the layouts that
@@ -21,6 +21,8 @@ namespace tenfold {
 
 struct ImportOptions {
   std::string entry = "main";
+  /// By default, what the module's attributes say.
+  std::optional<DeviceGrid> devices;
 
   /// Sees each op first, with a bundle for each operand. It either adds nodes and returns a bundle
   /// for each result, or returns nothing and leaves the op to the importer.

@@ -29,15 +29,6 @@ FunctionPtr scalar_region(const Site& site, FunctionRef<Expr(Scope&)> build) {
   return region.finish();
 }
 
-/// A region that takes an element of each array, twice over.
-FunctionPtr combiner(const Site& site, const Bundle& arrays, const BinaryFunction& function) {
-  return scalar_region(site, [&](Scope& scope) {
-    const Values first = scalar_parameters(scope, arrays);
-    const Values second = scalar_parameters(scope, arrays);
-    return function(wrap_like(site, arrays, first), wrap_like(site, arrays, second));
-  });
-}
-
 /// A region that takes two elements of each array in turn.
 FunctionPtr comparator(const Site& site, const Bundle& arrays, const BinaryFunction& function) {
   return scalar_region(site, [&](Scope& scope) {
@@ -71,6 +62,14 @@ Attributes index_attributes(const IndexAxes& axes, Value indices) {
 }
 
 }  // namespace
+
+FunctionPtr combiner(const Site& site, const Bundle& arrays, const BinaryFunction& function) {
+  return scalar_region(site, [&](Scope& scope) {
+    const Values first = scalar_parameters(scope, arrays);
+    const Values second = scalar_parameters(scope, arrays);
+    return function(wrap_like(site, arrays, first), wrap_like(site, arrays, second));
+  });
+}
 
 Expr map(const Input& x, const UnaryFunction& function) {
   const Site site(Op::Map, {x});

@@ -110,6 +110,9 @@ Expr add_while(const Site& site, const TracedLoop& loop);
 Expr add_conditional(const Site& site, const Input& selector,
                      const std::vector<TracedRegion>& branches);
 
+/// A region that takes an element of each array, twice over.
+FunctionPtr combiner(const Site& site, const Bundle& arrays, const BinaryFunction& function);
+
 /// Unlike `tuple`, this can make the empty one.
 Expr tuple_of(const Builder& builder, const std::vector<Expr>& arrays);
 std::vector<Expr> elements_of(const Expr& tuple_of_arrays);

@@ -247,7 +247,7 @@ bool is_tiny(const kernel::Target& target, const Node& node) {
 
 bool is_control(Op op) {
   return op == Op::While || op == Op::Conditional || op == Op::CustomCall || op == Op::Check ||
-         op == Op::AfterAll;
+         op == Op::AfterAll || has_trait(op, kDevice);
 }
 
 int cost_of(const Node& node) {

@@ -31,7 +31,9 @@ constexpr Properties kVhloProperties[] = {
   {"call_v1",                    "callee"},
   {"cholesky_v1",                "lower"},
   {"collective_broadcast_v1",    "channel_id replica_groups"},
+  {"collective_broadcast_v2",    "channel_id has_dynamic_root replica_groups"},
   {"collective_permute_v1",      "channel_id source_target_pairs"},
+  {"collective_reduce_v1",       "channel_id has_dynamic_root replica_groups use_global_device_ids"},
   {"compare_v1",                 "compare_type comparison_direction"},
   {"composite_v1",               "composite_attributes decomposition name version"},
   {"composite_v2",               "composite_attributes decomposition name version"},
@@ -43,6 +45,7 @@ constexpr Properties kVhloProperties[] = {
                                  "kernel_spatial_dimensions lhs_dilation output_batch_dimension "
                                  "output_feature_dimension output_spatial_dimensions padding "
                                  "precision_config rhs_dilation window_reversal window_strides"},
+  {"cross-replica-sum_v1",       "replica_groups"},
   {"custom_call_v1",             "api_version backend_config call_target_name called_computations "
                                  "has_side_effect operand_layouts output_operand_aliases "
                                  "result_layouts"},
@@ -84,6 +87,8 @@ constexpr Properties kVhloProperties[] = {
   {"iota_v1",                    "iota_dimension"},
   {"map_v1",                     "dimensions"},
   {"pad_v1",                     "edge_padding_high edge_padding_low interior_padding"},
+  {"recv_v1",                    "channel_id channel_type is_host_transfer"},
+  {"recv_v2",                    "channel_id channel_type is_host_transfer source_target_pairs"},
   {"reduce_precision_v1",        "exponent_bits mantissa_bits"},
   {"reduce_scatter_v1",          "channel_id replica_groups scatter_dimension "
                                  "use_global_device_ids"},
@@ -99,6 +104,8 @@ constexpr Properties kVhloProperties[] = {
                                  "inserted_window_dims scatter_dims_to_operand_dims "
                                  "scatter_indices_batching_dims unique_indices update_window_dims"},
   {"select_and_scatter_v1",      "padding window_dimensions window_strides"},
+  {"send_v1",                    "channel_id channel_type is_host_transfer"},
+  {"send_v2",                    "channel_id channel_type is_host_transfer source_target_pairs"},
   {"set_dimension_size_v1",      "dimension"},
   {"slice_v1",                   "limit_indices start_indices strides"},
   {"sort_v1",                    "dimension is_stable"},

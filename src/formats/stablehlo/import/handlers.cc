@@ -13,7 +13,7 @@ const Handler* handler_for(std::string_view name) {
   static const auto by_name = [] {
     std::unordered_map<std::string_view, const Handler*> handlers;
     for (const auto family : {array_handlers(), chlo_handlers(), control_handlers(),
-                              device_handlers(), product_handlers()}) {
+                              device_handlers(), product_handlers(), sharding_handlers()}) {
       for (const Handler& handler : family) handlers.emplace(handler.name, &handler);
     }
     return handlers;
@@ -28,7 +28,10 @@ std::optional<Op> computing_op_named(std::string_view name) {
   std::string hyphenated(name);
   std::replace(hyphenated.begin(), hyphenated.end(), '_', '-');
   const std::optional<Op> op = op_named(hyphenated);
-  if (!op || op == Op::Parameter || op == Op::Constant || op == Op::CustomCall) return std::nullopt;
+  if (!op || op == Op::Parameter || op == Op::Constant || op == Op::CustomCall ||
+      has_trait(*op, kDevice)) {
+    return std::nullopt;
+  }
   return op;
 }
 
@@ -56,6 +59,11 @@ Bundles import_nothing(const Site& /*site*/) {
 
 Bundles import_identity(const Site& site) {
   return site.operands();
+}
+
+Bundles import_inline(const Site& site) {
+  site.expect_regions(1);
+  return site.scope().run(site.op(), site.op().regions[0], site.operands());
 }
 
 }  // namespace tenfold::mlir

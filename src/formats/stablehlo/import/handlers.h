@@ -20,6 +20,7 @@ std::span<const Handler> chlo_handlers();
 std::span<const Handler> control_handlers();
 std::span<const Handler> device_handlers();
 std::span<const Handler> product_handlers();
+std::span<const Handler> sharding_handlers();
 
 Bundles import_op(const Site& site);
 
@@ -28,6 +29,8 @@ Bundles import_rng(const Site& site);
 Bundles import_rng_bit_generator(const Site& site);
 Bundles import_nothing(const Site& site);
 Bundles import_identity(const Site& site);
+/// Adds the op's one region here, on its operands.
+Bundles import_inline(const Site& site);
 Bundles import_constant(const Site& site);
 
 inline Bundles one(Value value) {

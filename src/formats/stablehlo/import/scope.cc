@@ -5,6 +5,7 @@
 
 #include "formats/scanner.h"
 #include "formats/stablehlo/import/handlers.h"
+#include "ir/collectives.h"
 #include "support/numbers.h"
 
 namespace tenfold::mlir {
@@ -80,12 +81,13 @@ ModuleImport::ModuleImport(const Module& module, const ImportOptions& options)
   }
 }
 
-bool ModuleImport::has_one_device() const {
-  for (const char* name : {"mhlo.num_replicas", "mhlo.num_partitions"}) {
-    const Attribute* count = find(module_.attributes, name);
-    if (count && count->integer > 1) return false;
-  }
-  return true;
+DeviceGrid ModuleImport::devices() const {
+  if (options_.devices) return *options_.devices;
+  const auto count = [&](std::string_view name) {
+    const Attribute* value = find(module_.attributes, name);
+    return value ? value->integer : 1;
+  };
+  return checked_grid(count("mhlo.num_replicas"), count("mhlo.num_partitions"), module_.location);
 }
 
 const Operation& ModuleImport::definition(const std::string& name, const Location& user) const {

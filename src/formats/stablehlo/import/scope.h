@@ -24,7 +24,7 @@ class ModuleImport {
   ModuleImport(const Module& module, const ImportOptions& options);
 
   const ImportOptions& options() const { return options_; }
-  bool has_one_device() const;
+  DeviceGrid devices() const;
 
   /// The func.func of that name, which has a body. Errors are located at `user`.
   const Operation& definition(const std::string& name, const Location& user) const;

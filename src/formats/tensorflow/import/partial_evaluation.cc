@@ -4,6 +4,7 @@
 
 #include "interpreter/interpreter.h"
 #include "ir/elements.h"
+#include "ir/op_info.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -16,7 +17,8 @@ void add_sources(KnownList& values, const std::set<int>& sources) {
 
 KnownList interpret(const Node& node, const KnownList& operands) {
   KnownList results(node.shapes.size());
-  if (node.op == Op::CustomCall || node.op == Op::Check) return results;
+  if (node.op == Op::CustomCall || node.op == Op::Check || has_trait(node.op, kDevice))
+    return results;
   std::vector<Literal> values;
   std::set<int> sources;
   for (const MaybeKnown& operand : operands) {

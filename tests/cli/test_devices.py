@@ -1,0 +1,51 @@
+import json
+
+import numpy as np
+import pytest
+
+SUM = """
+add { a = f32[] parameter(0)  b = f32[] parameter(1)  c = f32[] add(a, b) }
+x = f32[2] parameter(0)
+scale = f32[2] parameter(1)
+total = f32[2] all-reduce(x), to_apply=add
+y = f32[2] multiply(total, scale)
+"""
+
+DOUBLE_INFEED = """
+start = token[] after-all()
+fed = (f32[2], token[]) infeed(start)
+x = f32[2] get-tuple-element(fed), index=0
+twice = f32[2] add(x, x)
+done = token[] outfeed(twice, start)
+"""
+
+
+@pytest.mark.parametrize("flags", ["", "--interpret"])
+def test_replicas_take_rows_or_share_an_array(tenfold, flags):
+    x = np.float32([[1, 2], [3, 4], [5, 6]])
+    np.savez("in.npz", x, np.float32([1, 10]))
+    tenfold(f"run p.hlo --replicas 3 --inputs in.npz --outputs out.npy {flags}", SUM)
+    assert np.load("out.npy").tolist() == [[9, 120]] * 3
+
+
+def test_the_module_gives_the_default_count(tenfold):
+    done = tenfold("run p.hlo", "HloModule m, num_partitions=3\nid = u32[] partition-id()")
+    assert done.stdout == "arr_0: u32[3] =\n[0, 1, 2]\n"
+
+
+def test_bench_runs_all_devices(tenfold):
+    report = json.loads(tenfold("bench p.hlo --replicas 2 --seconds 0 --json", SUM).stdout)
+    assert report["run_seconds"] > 0
+
+
+def test_infeed_and_outfeed_are_files(tenfold):
+    np.save("feed.npy", np.float32([1, 2]))
+    tenfold("run p.hlo --infeed feed.npy --outputs out.npz", DOUBLE_INFEED)
+    assert np.load("out.npz")["outfeed_0"].tolist() == [2, 4]
+    assert "infeed: needs another array" in tenfold("run p.hlo", status=1).stderr
+
+
+def test_an_object_file_cannot_communicate(tenfold):
+    done = tenfold("compile p.hlo --replicas 2 --name f --out .", SUM, status=1)
+    assert "p.hlo:5" in done.stderr
+    assert "needs the host or other devices" in done.stderr
