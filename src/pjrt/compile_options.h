@@ -10,12 +10,14 @@
 namespace tenfold::pjrt {
 
 struct Placement {
-  int64_t device_id = 0;
+  DeviceGrid grid;
+  /// For each device of the grid, the id of the client's device that acts as it.
+  Dims device_ids;
   /// A DeviceAssignmentProto, which the caller asks to have back. Empty if it gave none.
   std::string assignment;
 };
 
-/// Throws if the options ask for more than one device.
+/// Without an assignment, the program runs on the first devices.
 Placement read_placement(std::string_view compile_options);
 
 /// Reads JAX's `compiler_options`. Throws if one that begins with "tenfold_" is not ours.

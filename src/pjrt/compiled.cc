@@ -15,13 +15,23 @@ namespace {
 struct Imported {
   Program program;
   Signature signature;
+  Split split;
 };
 
-Imported import_bytes(std::string_view bytes) {
+/// Replaces the program with what each device runs.
+Split split_over_partitions(Program& program) {
+  const int count = program.devices.partitions;
+  if (count == 1) return {};
+  fail(Code::Unimplemented, {}, "the program has {} partitions, but may have one device only",
+       count);
+}
+
+Imported import_bytes(std::string_view bytes, DeviceGrid grid) {
   const mlir::Module module = mlir::read_bytecode(bytes, "<module>");
-  const Program program = import_module(module);
+  Program program = import_module(module, {.devices = grid});
+  Split split = split_over_partitions(program);
   Signature signature = read_signature(program, signature_attributes(module));
-  return {with_layouts(program, signature), std::move(signature)};
+  return {with_layouts(program, signature), std::move(signature), std::move(split)};
 }
 
 std::string fingerprint_of(std::string_view module_bytes) {
@@ -80,10 +90,19 @@ PortColumns::PortColumns(const std::vector<Port>& ports) {
   }
 }
 
-std::shared_ptr<const Compiled> compile_module(std::string_view module_bytes,
+LocalDevices::LocalDevices(const Client& client, const Placement& placement) {
+  const DeviceGrid grid = placement.grid;
+  for (int number = 0; number < grid.count(); ++number) {
+    devices.push_back(&client.device(placement.device_ids[number]));
+    numbers.push_back(number);
+    logical_ids.push_back({number / grid.partitions, number % grid.partitions});
+  }
+}
+
+std::shared_ptr<const Compiled> compile_module(std::string_view module_bytes, DeviceGrid grid,
                                                CompileOptions options,
                                                std::string_view saved_code) {
-  const auto [program, signature] = import_bytes(module_bytes);
+  auto [program, signature, split] = import_bytes(module_bytes, grid);
   options.custom_calls = host_calls_for(program);
   options.aliases = signature.aliases;
   const Costs costs = costs_of(*program.entry);
@@ -92,6 +111,7 @@ std::shared_ptr<const Compiled> compile_module(std::string_view module_bytes,
                              .signature = signature,
                              .parameters = PortColumns(signature.parameters),
                              .results = PortColumns(signature.results),
+                             .split = std::move(split),
                              .cost_properties = to_properties(costs),
                              .interruptible = costs.has_loops || !options.custom_calls.empty(),
                              .executable = saved_code.empty()

@@ -21,9 +21,10 @@ struct ProgramStruct {
 Loaded* load(const Client& client, std::string_view module_bytes, std::string_view compile_options,
              std::string_view saved_code = {}) {
   Placement placement = read_placement(compile_options);
-  Device& device = client.device(placement.device_id);
-  return new Loaded{compile_module(module_bytes, read_named_options(compile_options), saved_code),
-                    std::string(compile_options), std::move(placement), &device};
+  LocalDevices local(client, placement);
+  const CompileOptions options = read_named_options(compile_options);
+  return new Loaded{compile_module(module_bytes, placement.grid, options, saved_code),
+                    std::string(compile_options), std::move(placement), std::move(local)};
 }
 
 struct CompileArguments {
@@ -135,13 +136,6 @@ struct AllDimensions {
   const size_t* ranks;
 };
 
-struct LogicalDevice {
-  int replica = 0;
-  int partition = 0;
-};
-
-constexpr LogicalDevice kOnlyDevice;
-
 void add_signature_functions(Api& api) {
   api[Slot::ExecutableNumOutputs] =
       query([](const Loaded& loaded) { return loaded.compiled->results.types.size(); });
@@ -158,12 +152,14 @@ void add_signature_functions(Api& api) {
 }
 
 void add_placement_functions(Api& api) {
-  api[Slot::ExecutableNumReplicas] = query([](const Loaded&) { return size_t{1}; });
-  api[Slot::ExecutableNumPartitions] = api[Slot::ExecutableNumReplicas];
+  api[Slot::ExecutableNumReplicas] =
+      query([](const Loaded& loaded) -> size_t { return loaded.placement.grid.replicas; });
+  api[Slot::ExecutableNumPartitions] =
+      query([](const Loaded& loaded) -> size_t { return loaded.placement.grid.partitions; });
   api[Slot::LoadedAddressableDevices] =
-      query([](const Loaded& loaded) { return List<Device*>{&loaded.device, 1}; });
+      query([](const Loaded& loaded) { return list_of(loaded.local.devices); });
   api[Slot::LoadedAddressableDeviceLogicalIds] =
-      query([](const Loaded&) { return List<LogicalDevice>{&kOnlyDevice, 1}; });
+      query([](const Loaded& loaded) { return list_of(loaded.local.logical_ids); });
   api[Slot::LoadedGetDeviceAssignment] =
       query([](const Loaded& loaded) { return lend(loaded.placement.assignment); });
   api[Slot::ExecutableGetCompileOptions] =

@@ -1,9 +1,11 @@
-// Runs an executable, on the calling thread.
+// Runs an executable: its first device on the calling thread, and each other on one of its own.
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <memory_resource>
 
+#include "devices/team.h"
 #include "pjrt/buffers.h"
 #include "pjrt/compiled.h"
 #include "pjrt/entry.h"
@@ -34,7 +36,7 @@ struct ExecuteArguments {
   Device* device;
 };
 
-/// One run's hold on its arguments and results.
+/// One device's hold on its arguments and results.
 class Call {
  public:
   Call(const Compiled& compiled, std::span<Buffer* const> arguments, const Device& device)
@@ -64,17 +66,12 @@ class Call {
     }
   }
 
-  void run() {
-    const runtime::InterruptWatch watch(compiled_.interruptible);
-    try {
-      compiled_.executable.run(addresses(inputs_), addresses(outputs_), watch.flag());
-    } catch (const std::exception&) {
-      if (!watch.hand_over_interrupt()) throw;
-      // An error would reach Python ahead of KeyboardInterrupt. So the call succeeds, with deleted
-      // results that the exception then discards.
-      std::fill(outputs_.begin(), outputs_.end(), nullptr);
-    }
+  void run(const std::atomic<bool>* cancel) {
+    compiled_.executable.run(addresses(inputs_), addresses(outputs_), cancel);
   }
+
+  /// The results will be deleted buffers.
+  void drop_results() { std::fill(outputs_.begin(), outputs_.end(), nullptr); }
 
   void hand_over(Buffer** results) {
     for (size_t i = 0; i < outputs_.size(); ++i) {
@@ -139,19 +136,69 @@ class Call {
   Holds outputs_{&arena_};
 };
 
+/// Calls `run` with the flag that Ctrl-C sets. Returns false if that ended it.
+template <typename Run>
+bool finishes(const Compiled& compiled, const Run& run) {
+  const runtime::InterruptWatch watch(compiled.interruptible);
+  try {
+    run(watch.flag());
+    return true;
+  } catch (const std::exception&) {
+    // An error would reach Python ahead of KeyboardInterrupt. So the call succeeds, with deleted
+    // results that the exception then discards.
+    if (watch.hand_over_interrupt()) return false;
+    throw;
+  }
+}
+
+void execute_alone(const Loaded& loaded, const ExecuteArguments& arguments) {
+  Call call(*loaded.compiled, {arguments.argument_lists[0], arguments.argument_count},
+            arguments.device != nullptr ? *arguments.device : *loaded.local.devices[0]);
+  call.place_results(arguments.options->kept_arguments);
+  const auto run = [&](const std::atomic<bool>* cancel) { call.run(cancel); };
+  if (!finishes(*loaded.compiled, run)) call.drop_results();
+  call.hand_over(arguments.result_lists[0]);
+}
+
+void run_as_team(const Loaded& loaded, std::deque<Call>& calls, const std::atomic<bool>* cancel) {
+  const Dims& numbers = loaded.local.numbers;
+  devices::Team team(loaded.placement.grid, numbers, nullptr);
+  team.run([&](int number) {
+    calls[std::ranges::lower_bound(numbers, number) - numbers.begin()].run(cancel);
+  });
+}
+
+void execute_together(const Loaded& loaded, const ExecuteArguments& arguments) {
+  // All arguments are checked before any is donated.
+  std::deque<Call> calls;
+  for (size_t i = 0; i < arguments.device_count; ++i) {
+    calls.emplace_back(*loaded.compiled,
+                       std::span(arguments.argument_lists[i], arguments.argument_count),
+                       *loaded.local.devices[i]);
+  }
+  for (Call& call : calls) call.place_results(arguments.options->kept_arguments);
+  const auto run = [&](const std::atomic<bool>* cancel) { run_as_team(loaded, calls, cancel); };
+  if (!finishes(*loaded.compiled, run)) {
+    for (Call& call : calls) call.drop_results();
+  }
+  for (size_t i = 0; i < calls.size(); ++i) calls[i].hand_over(arguments.result_lists[i]);
+}
+
 void execute(ExecuteArguments& arguments) {
   const Loaded& loaded = *arguments.loaded;
   if (loaded.deleted) fail(Code::InvalidArgument, {}, "the executable has been deleted");
-  if (arguments.device_count != 1) {
+  if (arguments.device_count != loaded.local.devices.size()) {
     fail(Code::InvalidArgument, {},
-         "arguments were given for {} devices, but the program runs on 1", arguments.device_count);
+         "arguments were given for {} devices, but the program runs on {} in this process",
+         arguments.device_count, loaded.local.devices.size());
   }
-  Call call(*loaded.compiled, {arguments.argument_lists[0], arguments.argument_count},
-            arguments.device != nullptr ? *arguments.device : *loaded.device);
-  call.place_results(arguments.options->kept_arguments);
-  call.run();
-  call.hand_over(arguments.result_lists[0]);
-  if (arguments.done != nullptr) arguments.done[0] = ready_event();
+  if (arguments.device_count == 0) return;
+  if (loaded.placement.grid.count() == 1) {
+    execute_alone(loaded, arguments);
+  } else {
+    execute_together(loaded, arguments);
+  }
+  if (arguments.done != nullptr) std::fill_n(arguments.done, arguments.device_count, ready_event());
 }
 
 }  // namespace

@@ -33,12 +33,13 @@ struct LayoutsExtension {
       [](const Loaded& loaded) { return counted_list_of(loaded.compiled->parameters.layouts); });
 };
 
-/// A program for one device has no shardings. Were this table absent, the caller would convert
-/// every program to XLA's IR to look for them.
+/// Were this table absent, the caller would convert every program to XLA's IR to look for them.
 struct ShardingsExtension {
   Extension base;
-  Entry of_parameters = query([](const Loaded&) { return TextList(); });
-  Entry of_results = of_parameters;
+  Entry of_parameters =
+      query([](const Loaded& loaded) { return loaded.compiled->split.parameters.messages(); });
+  Entry of_results =
+      query([](const Loaded& loaded) { return loaded.compiled->split.results.messages(); });
 };
 
 }  // namespace

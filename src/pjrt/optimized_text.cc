@@ -17,7 +17,10 @@ extern "C" bool tenfold_optimized_text(const char* fingerprint,
     const Program& program = compiled->executable.program();
     CompileOptions options;
     options.custom_calls = pjrt::host_calls_for(program);  // So that LAPACK's calls stay.
-    const std::string text = to_hlo(optimized(program, options));
+    std::string text = to_hlo(optimized(program, options));
+    for (const Gathering& gathering : compiled->split.gatherings) {
+      text += "// " + gathering.location.to_string() + ": " + gathering.description + "\n";
+    }
     receive(text.data(), text.size());
     return true;
   } catch (const std::exception&) {

@@ -71,7 +71,13 @@ void read_donations(Signature& signature, const AttributeLists& attributes) {
         fail(Code::InvalidArgument, {}, "parameter {} is donated to result {}, but there are {}",
              parameter, output->integer, signature.results.size());
       }
-      signature.aliases.push_back({parameter, static_cast<int>(output->integer)});
+      // The partitioner may have split the two differently.
+      const auto result = static_cast<int>(output->integer);
+      if (signature.parameters[parameter].type->bytes == signature.results[result].type->bytes) {
+        signature.aliases.push_back({parameter, result});
+      } else {
+        donors.push_back(parameter);
+      }
     } else if (donor != nullptr && donor->integer != 0) {
       donors.push_back(parameter);
     }
@@ -108,8 +114,11 @@ Program with_layouts(const Program& program, const Signature& signature) {
     results[i] = builder.transpose(results[i], signature.results[i].type->layout.major_to_minor());
   }
   const FunctionPtr entry = builder.finish(std::move(results));
-  return {program.name, entry, shapes_of(entry->parameters),
-          Shape::tuple(shapes_of(entry->results))};
+  return {.name = program.name,
+          .entry = entry,
+          .parameter_shapes = shapes_of(entry->parameters),
+          .result_shape = Shape::tuple(shapes_of(entry->results)),
+          .devices = program.devices};
 }
 
 }  // namespace tenfold::pjrt

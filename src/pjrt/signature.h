@@ -15,7 +15,7 @@ struct Port {
   MemoryKind memory = MemoryKind::Device;
 };
 
-/// What a module's attributes say of the buffers that its entry takes and gives.
+/// What a module's attributes say of the buffers that its entry takes and gives on a device.
 struct Signature {
   std::vector<Port> parameters;
   std::vector<Port> results;

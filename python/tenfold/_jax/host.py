@@ -21,8 +21,9 @@ class _Host(ctypes.Structure):
     _fields_ = [("find_target", _FindTarget), ("find_deleter", _FindDeleter), ("call", _Call)]
 
 
-# Holds a thread's latest message for the plugin to copy.
-_failure = threading.local()
+# Holds each thread's latest message for the plugin to copy. A threading.local would not do: Python
+# forgets a device's thread as soon as a call from it returns.
+_failures: dict[int, bytes] = {}
 
 
 def _reporting_failure(function: Callable[..., None]) -> Callable[..., None]:
@@ -32,7 +33,7 @@ def _reporting_failure(function: Callable[..., None]) -> Callable[..., None]:
             failure[0] = None
         except BaseException as error:
             text = "".join(traceback.format_exception(error)).rstrip()
-            failure[0] = _failure.message = text.encode(errors="backslashreplace")
+            failure[0] = _failures[threading.get_ident()] = text.encode(errors="backslashreplace")
 
     return report
 

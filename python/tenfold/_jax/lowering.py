@@ -6,9 +6,10 @@ from typing import Any
 
 import jax.numpy as jnp
 from jax import lax
-from jax.extend.core import Primitive
+from jax.extend.core import Primitive, jaxpr_as_fun
 from jax.extend.mlir import ir
 from jax.extend.mlir.dialects import func, stablehlo
+from jax.interpreters.mlir import lower_fun
 from jax.tree import leaves
 
 from tenfold._jax import PLATFORM, private
@@ -47,6 +48,9 @@ def install() -> None:
     private.register_rule(private.platform_index_p, _lower_platform_index)
     private.register_rule(private.cond_p, _lower_cond)
     private.register_rule(private.call_exported_p, _lower_call_exported)
+    private.register_rule(private.custom_partitioning_p, _lower_custom_partitioning)
+    for primitive in private.GPU_COLLECTIVES:
+        private.register_rule(primitive, private.gpu_rule(primitive))
     for primitive, op in _SENT_WHOLE.items():
         private.register_rule(primitive, _send_whole(primitive, op, jnp.inexact))
     for primitive, op in _SENT_WHOLE_IF_COMPLEX.items():
@@ -142,3 +146,8 @@ def _lower_call_exported(context: Any, *operands: Any, exported: Any) -> Any:
         platforms = tuple(PLATFORM if name == "cpu" else name for name in exported.platforms)
         exported = dataclasses.replace(exported, platforms=platforms)
     return private.default_rule(private.call_exported_p)(context, *operands, exported=exported)
+
+
+def _lower_custom_partitioning(context: Any, *operands: Any, call: Any, **_: Any) -> Any:
+    """The function's rules are for XLA's partitioner. Tenfold's splits its body like any other."""
+    return lower_fun(jaxpr_as_fun(call), multiple_results=True)(context, *operands)

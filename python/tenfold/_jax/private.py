@@ -85,6 +85,8 @@ _mlir = _module(
     "refine_polymorphic_shapes",
     "register_lowering",
 )
+_parallel = _module("jax._src.lax.parallel", "pbroadcast_p", "precv_p", "psend_p")
+_partitioning = _module("jax._src.custom_partitioning", "custom_partitioning_p")
 _public_mlir = _module("jax.interpreters.mlir", "emit_python_callback")
 _runtime = _module("jaxlib._jax", "mlir.serialize_portable_artifact")
 _stages = _module("jax._src.stages", "Executable.as_text", "Executable.xla_extension_executable")
@@ -93,11 +95,13 @@ buffer_callback_p: Primitive = _buffer_callback.buffer_callback_p
 call_exported_p: Primitive = _export.call_exported_p
 check_p: Primitive = _checkify.check_p
 cond_p: Primitive = _conditionals.cond_p
+custom_partitioning_p: Primitive = _partitioning.custom_partitioning_p
 geqrf_p: Primitive = _linalg.geqrf_p
 platform_index_p: Primitive = _conditionals.platform_index_p
 
 DLPACK_CPU = (_dlpack.DLDeviceType.kDLCPU, 0)
 EXECUTE_STAGE = _buffer_callback.ExecutionStage.EXECUTE
+GPU_COLLECTIVES = (_parallel.pbroadcast_p, _parallel.precv_p, _parallel.psend_p)
 REUSES_CONTEXTS = hasattr(_mlir, "_thread_local_context")
 TOKEN = _core.abstract_token
 
@@ -166,6 +170,12 @@ def cpu_rule(primitive: Primitive) -> Rule:
     return rule
 
 
+def gpu_rule(primitive: Primitive) -> Rule:
+    """CUDA's rule, which is told that it lowers for that platform."""
+    rule = _mlir._platform_specific_lowerings["cuda"][primitive].rule
+    return lambda context, *args, **kwargs: rule(_as_for("cuda", context), *args, **kwargs)
+
+
 def register_rule(primitive: Primitive, rule: Rule) -> None:
     _mlir.register_lowering(primitive, rule, platform=PLATFORM)
 
@@ -191,10 +201,14 @@ def borrow_missing_rules() -> None:
     rules[PLATFORM] = _RulesOrBorrowed(rules[PLATFORM])
 
 
+def _as_for(platform: str, context: Any) -> Any:
+    module = context.module_context.replace(platforms=(platform,), backend=None)
+    return context.replace(module_context=module, platforms=None)
+
+
 def as_for_cpu(context: Any) -> Any:
     """A rule's context that emits into the same module, but names the CPU as its platform."""
-    module = context.module_context.replace(platforms=("cpu",), backend=None)
-    return context.replace(module_context=module, platforms=None)
+    return _as_for("cpu", context)
 
 
 def with_older_ops(context: Any) -> Any:
