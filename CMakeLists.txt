@@ -33,6 +33,7 @@ tenfold_layer(references USES internals MPC::mpc MPC::mpfr MPC::gmp)
 
 add_subdirectory(src/cli)
 add_subdirectory(src/pjrt)
+add_subdirectory(src/mpi)
 add_subdirectory(src/python)
 include(cmake/Python.cmake)
 include(cmake/Install.cmake)

@@ -8,6 +8,9 @@ set_target_properties(tenfold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib
 
 install(TARGETS tenfold tenfold_cli EXPORT tenfold)
 install(TARGETS tenfold_pjrt tenfold_python)
+if(TARGET tenfold_mpi)
+  install(TARGETS tenfold_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(DIRECTORY include/tenfold TYPE INCLUDE)
 
 # The library's dependencies are all private, so the package need not look for them.

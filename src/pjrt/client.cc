@@ -7,6 +7,7 @@
 #include "driver/saved_code.h"
 #include "pjrt/entry.h"
 #include "pjrt/lock.h"
+#include "pjrt/processes.h"
 #include "support/fail.h"
 
 namespace tenfold::pjrt {
@@ -58,19 +59,23 @@ int requested_device_count() {
 struct CreateArguments {
   Header header;
   List<NamedValue> options;
+  /// Not needed, since the processes learn of each other through MPI.
   void* key_value_store[4];
   Client* client;
 };
 
 void create_client(CreateArguments& arguments) {
+  devices::Membership membership = {.device_count = requested_device_count()};
   for (const NamedValue& option : arguments.options) {
-    if (view_of(option.name) == "num_nodes" && option.kind == NamedValue::Kind::Integer &&
-        option.integer > 1) {
-      fail(Code::Unimplemented, {}, "the job has {} processes, but Tenfold runs in only one",
-           option.integer);
-    }
+    if (option.kind != NamedValue::Kind::Integer) continue;
+    if (view_of(option.name) == "node_id") membership.process_index = option.integer;
+    if (view_of(option.name) == "num_nodes") membership.process_count = option.integer;
   }
-  arguments.client = new Client(requested_device_count());
+  if (membership.process_index < 0 || membership.process_index >= membership.process_count) {
+    fail(Code::InvalidArgument, {}, "node_id is {}, but must be from 0 to below num_nodes, {}",
+         membership.process_index, membership.process_count);
+  }
+  arguments.client = new Client(membership);
 }
 
 struct LookupArguments {
@@ -82,6 +87,23 @@ struct LookupArguments {
 
 void look_up_device(LookupArguments& arguments) {
   arguments.device = &arguments.client->device(arguments.id);
+}
+
+void look_up_local_device(LookupArguments& arguments) {
+  const std::vector<Device*>& local = arguments.client->local_devices;
+  if (arguments.id < 0 || arguments.id >= std::ssize(local)) {
+    fail(Code::InvalidArgument, {}, "local device {} was asked for, but this process has only {}",
+         arguments.id, local.size());
+  }
+  arguments.device = local[arguments.id];
+}
+
+const Device& addressable(const Device& device) {
+  if (!device.local_id) {
+    fail(Code::InvalidArgument, {}, "{} belongs to process {}, and only that one can address it",
+         device.name, device.process_index);
+  }
+  return device;
 }
 
 struct AssignmentArguments {
@@ -127,7 +149,8 @@ void add_device_functions(Api& api) {
   // A device is its own description.
   api[Slot::DeviceGetDescription] = query([](Device& device) { return &device; });
   api[Slot::DescriptionId] = query([](const Device& device) { return device.id; });
-  api[Slot::DescriptionProcessIndex] = query([](const Device&) { return 0; });
+  api[Slot::DescriptionProcessIndex] =
+      query([](const Device& device) { return device.process_index; });
   api[Slot::DescriptionAttributes] = query([](const Device&) { return CountedList<NamedValue>(); });
   api[Slot::DescriptionKind] = query([](const Device&) { return list_of(kDeviceKind); });
   api[Slot::DescriptionDebugString] =
@@ -136,14 +159,17 @@ void add_device_functions(Api& api) {
       query([](const Device& device) { return list_of(device.description); });
 
   api[Slot::DeviceGetAttributes] = query([](const Device&) { return Lent<NamedValue>(); });
-  api[Slot::DeviceIsAddressable] = query([](const Device&) { return true; });
-  api[Slot::DeviceLocalHardwareId] = api[Slot::DescriptionId];
-  api[Slot::DeviceAddressableMemories] =
-      query([](const Device& device) { return list_of(device.memories); });
+  api[Slot::DeviceIsAddressable] =
+      query([](const Device& device) { return device.local_id.has_value(); });
+  api[Slot::DeviceLocalHardwareId] =
+      query([](const Device& device) { return device.local_id.value_or(-1); });
+  api[Slot::DeviceAddressableMemories] = query([](const Device& device) {
+    return device.local_id ? list_of(device.memories) : List<Memory*>();
+  });
   api[Slot::DeviceDefaultMemory] =
-      query([](const Device& device) { return &device.memory(MemoryKind::Device); });
+      query([](const Device& device) { return &addressable(device).memory(MemoryKind::Device); });
   api[Slot::DeviceMemoryStats] =
-      query([](const Device& device) { return statistics_of(*device.usage); });
+      query([](const Device& device) { return statistics_of(*addressable(device).usage); });
   api[Slot::DeviceClearMemoryStats] =
       action([](const Device& device) { device.usage->peak_bytes = device.usage->bytes.load(); });
 }
@@ -172,8 +198,10 @@ Memory::Memory(Device& owner, MemoryKind memory_kind)
       description(text("TenfoldMemory(device={}, kind={})", owner.id,
                        kMemoryKindNames[static_cast<size_t>(kind)])) {}
 
-Device::Device(int number)
+Device::Device(int number, int process, std::optional<int> number_here)
     : id(number),
+      process_index(process),
+      local_id(number_here),
       name(text("{}:{}", kPlatform, id)),
       description(text("TenfoldDevice(id={})", id)) {
   for (size_t kind = 0; kind < kMemoryKindNames.size(); ++kind) {
@@ -183,12 +211,21 @@ Device::Device(int number)
 }
 
 // The version is part of the key of the caller's compilation cache.
-Client::Client(int device_count) : version(text("Tenfold {} ({})", TENFOLD_VERSION, build_id())) {
-  for (int id = 0; id < device_count; ++id) {
-    Device& added = *owned_devices.emplace_back(std::make_unique<Device>(id));
-    devices.push_back(&added);
-    memories.insert(memories.end(), added.memories.begin(), added.memories.end());
+Client::Client(const devices::Membership& membership)
+    : version(text("Tenfold {} ({})", TENFOLD_VERSION, build_id())),
+      process_index(membership.process_index),
+      job(membership.process_count > 1 ? &join_job(membership) : nullptr) {
+  for (int process = 0; process < membership.process_count; ++process) {
+    const int count = job != nullptr ? job->device_counts()[process] : membership.device_count;
+    for (int i = 0; i < count; ++i) {
+      const auto local_id = process == process_index ? std::optional(i) : std::nullopt;
+      owned_devices.push_back(std::make_unique<Device>(devices.size(), process, local_id));
+      devices.push_back(owned_devices.back().get());
+      if (local_id) local_devices.push_back(devices.back());
+    }
   }
+  for (const Device* local : local_devices)
+    memories.insert(memories.end(), local->memories.begin(), local->memories.end());
 }
 
 Device& Client::device(int64_t id) const {
@@ -206,12 +243,14 @@ void add_client_functions(Api& api) {
   api[Slot::ClientPlatformName] = query([](const Client&) { return list_of(kPlatform); });
   api[Slot::ClientPlatformVersion] =
       query([](const Client& client) { return list_of(client.version); });
-  api[Slot::ClientProcessIndex] = query([](const Client&) { return 0; });
+  api[Slot::ClientProcessIndex] = query([](const Client& client) { return client.process_index; });
+  // It tells of processes that have died, upon which mpirun ends the job anyway.
   api[Slot::ClientUpdateGlobalProcessInfo] = action([](const Client&) {});
   api[Slot::ClientDevices] = query([](const Client& client) { return list_of(client.devices); });
-  api[Slot::ClientAddressableDevices] = api[Slot::ClientDevices];
+  api[Slot::ClientAddressableDevices] =
+      query([](const Client& client) { return list_of(client.local_devices); });
   api[Slot::ClientLookupDevice] = entry<look_up_device>;
-  api[Slot::ClientLookupAddressableDevice] = entry<look_up_device>;
+  api[Slot::ClientLookupAddressableDevice] = entry<look_up_local_device>;
   api[Slot::ClientAddressableMemories] =
       query([](const Client& client) { return list_of(client.memories); });
   api[Slot::ClientDefaultDeviceAssignment] = entry<assign_devices>;

@@ -3,13 +3,16 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "devices/job.h"
 #include "pjrt/storage.h"
 
-// A client has logical devices, which all are this machine's cores and its main memory.
+// A client has logical devices, which share their machine's cores and its main memory. In a job of
+// several processes it lists the devices of all, but can address only its own.
 namespace tenfold::pjrt {
 
 enum class MemoryKind : uint8_t { Device, PinnedHost, UnpinnedHost };
@@ -38,13 +41,16 @@ struct Memory {
 };
 
 struct Device {
-  explicit Device(int number);
+  Device(int number, int process, std::optional<int> number_here);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
 
   Memory& memory(MemoryKind kind) const { return *memories[static_cast<size_t>(kind)]; }
 
   int id;
+  int process_index;
+  /// Its position among the devices of this process, if it is one of them.
+  std::optional<int> local_id;
   std::string name;
   std::string description;
   std::shared_ptr<Usage> usage = std::make_shared<Usage>();
@@ -54,13 +60,19 @@ struct Device {
 };
 
 struct Client {
-  explicit Client(int device_count);
+  explicit Client(const devices::Membership& membership);
 
   /// Throws if there is none.
   Device& device(int64_t id) const;
 
   std::string version;
+  int process_index;
+  /// Null if there is no other process.
+  devices::Job* job;
+  /// By id.
   std::vector<Device*> devices;
+  std::vector<Device*> local_devices;
+  /// Those of the local devices.
   std::vector<Memory*> memories;
   std::vector<std::unique_ptr<Device>> owned_devices;
 };

@@ -32,13 +32,14 @@ def install() -> None:
         linalg,
         lowering,
         private,
+        processes,
         program_text,
         targets,
     )
 
     host.connect(plugin_path())
     private.register_plugin(plugin_path())
-    for part in (targets, lowering, linalg, callbacks, dlpack, program_text, contexts):
+    for part in (targets, lowering, linalg, callbacks, dlpack, program_text, contexts, processes):
         part.install()
 
 

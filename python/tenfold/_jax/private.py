@@ -69,7 +69,11 @@ _client = _module(
 )
 _compiler = _module("jax._src.compiler", "backend_compile_and_load")
 _conditionals = _module("jax._src.lax.control_flow.conditionals", "cond_p", "platform_index_p")
+_config = _module("jax._src.config", "cpu_collectives_implementation")
 _core = _module("jax._src.core", "abstract_token", "is_constant_shape", "physical_aval")
+_distributed = _module(
+    "jax._src.distributed", "global_state.num_processes", "global_state.shutdown"
+)
 _dlpack = _module("jax._src.dlpack", "DLDeviceType", "_check_device", "_place_array")
 _export = _module("jax._src.export._export", "call_exported_p")
 _linalg = _module("jax._src.lax.linalg", "geqrf_p", "initialize_lapack")
@@ -134,16 +138,24 @@ def register_plugin(library: Path) -> None:
 
 
 def _make_client() -> Any:
+    chosen = jax.config.values["jax_platforms"]
+    # A job that merely has Tenfold installed must not find MPI started.
+    if not chosen and _distributed.global_state.num_processes > 1:
+        raise RuntimeError(f"in a job of several processes, JAX_PLATFORMS must name {PLATFORM}")
     client = _bridge.make_pjrt_c_api_client(PLATFORM)
     # JAX puts the arguments of callbacks on a CPU device, which JAX_PLATFORMS=tenfold leaves out.
-    chosen = jax.config.values["jax_platforms"]
     if chosen and "cpu" not in chosen.split(","):
-        _bridge._backends["cpu"] = _bridge._init_backend("cpu")
+        with _config.cpu_collectives_implementation(None):  # They would open ports of their own.
+            _bridge._backends["cpu"] = _bridge._init_backend("cpu")
     return client
 
 
 def _is_cache_used(original: Callable[[Any], bool], backend: Any) -> bool:
     return original(SimpleNamespace(platform="cpu") if backend.platform == PLATFORM else backend)
+
+
+def wrap_distributed_shutdown(wrapper: Wrapper) -> None:
+    _wrap(_distributed.global_state, "shutdown", wrapper)
 
 
 def wrap_executable_text(wrapper: Wrapper) -> None:

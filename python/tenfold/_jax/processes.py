@@ -1,0 +1,25 @@
+"""Leaves a job of several processes in a way that lets none of the others wait for ever."""
+
+import contextlib
+import ctypes
+import sys
+from collections.abc import Callable
+
+from tenfold import plugin_path
+from tenfold._jax import private
+
+
+def install() -> None:
+    private.wrap_distributed_shutdown(_shut_down)
+
+
+def _shut_down(original: Callable[[], None]) -> None:
+    """JAX calls this at exit. Its barrier would not notice that a peer waits in a collective."""
+    leave_job = ctypes.CDLL(str(plugin_path())).tenfold_leave_job
+    leave_job.restype = None
+    has_failed = hasattr(sys, "last_value")  # Python sets it when an exception is not caught.
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError, OSError, ValueError):  # It is absent or closed.
+            stream.flush()
+    leave_job(ctypes.c_bool(has_failed))
+    original()

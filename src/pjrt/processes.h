@@ -1,0 +1,19 @@
+#pragma once
+
+#include "devices/job.h"
+
+// A job of several processes, which reach each other through the MPI module.
+namespace tenfold::pjrt {
+
+/// Loads the module and waits for the other processes. A later call gets the same job.
+devices::Job& join_job(const devices::Membership& membership);
+
+/// Tells programs apart by their ops and shapes. Locations and constants may differ between
+/// processes that run the same one.
+uint64_t program_key(const Program& program);
+
+}  // namespace tenfold::pjrt
+
+/// Waits for the other processes to leave too, or ends them all if this one has failed. It does
+/// nothing if there is no job.
+extern "C" void tenfold_leave_job(bool has_failed);
