@@ -93,7 +93,9 @@ PortColumns::PortColumns(const std::vector<Port>& ports) {
 LocalDevices::LocalDevices(const Client& client, const Placement& placement) {
   const DeviceGrid grid = placement.grid;
   for (int number = 0; number < grid.count(); ++number) {
-    devices.push_back(&client.device(placement.device_ids[number]));
+    Device& device = client.device(placement.device_ids[number]);
+    if (!device.local_id) continue;
+    devices.push_back(&device);
     numbers.push_back(number);
     logical_ids.push_back({number / grid.partitions, number % grid.partitions});
   }

@@ -80,6 +80,9 @@ struct Loaded {
   std::string compile_options;
   Placement placement;
   LocalDevices local;
+  /// Null unless some of the devices are in other processes.
+  devices::Job* job = nullptr;
+  uint64_t program_key = 0;
   bool deleted = false;
 };
 

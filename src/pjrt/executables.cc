@@ -4,6 +4,7 @@
 #include "formats/protobuf/wire.h"
 #include "pjrt/compiled.h"
 #include "pjrt/entry.h"
+#include "pjrt/processes.h"
 #include "support/fail.h"
 
 namespace tenfold::pjrt {
@@ -22,9 +23,17 @@ Loaded* load(const Client& client, std::string_view module_bytes, std::string_vi
              std::string_view saved_code = {}) {
   Placement placement = read_placement(compile_options);
   LocalDevices local(client, placement);
-  const CompileOptions options = read_named_options(compile_options);
-  return new Loaded{compile_module(module_bytes, placement.grid, options, saved_code),
-                    std::string(compile_options), std::move(placement), std::move(local)};
+  CompileOptions options = read_named_options(compile_options);
+  if (client.job != nullptr && options.threads == 0)
+    options.threads = threads_per_device(*client.job, std::ssize(local.devices));
+  auto loaded = std::make_unique<Loaded>(
+      Loaded{compile_module(module_bytes, placement.grid, options, saved_code),
+             std::string(compile_options), std::move(placement), std::move(local)});
+  if (loaded->local.devices.size() < loaded->placement.device_ids.size()) {
+    loaded->job = client.job;
+    loaded->program_key = program_key(loaded->compiled->executable.program());
+  }
+  return loaded.release();
 }
 
 struct CompileArguments {

@@ -160,9 +160,16 @@ void execute_alone(const Loaded& loaded, const ExecuteArguments& arguments) {
   call.hand_over(arguments.result_lists[0]);
 }
 
+std::unique_ptr<devices::Transport> transport_for(const Loaded& loaded) {
+  if (loaded.job == nullptr) return nullptr;
+  const std::string& name = loaded.compiled->executable.program().name;
+  return loaded.job->transport({name, loaded.program_key, loaded.placement.device_ids});
+}
+
 void run_as_team(const Loaded& loaded, std::deque<Call>& calls, const std::atomic<bool>* cancel) {
   const Dims& numbers = loaded.local.numbers;
-  devices::Team team(loaded.placement.grid, numbers, nullptr);
+  const std::unique_ptr<devices::Transport> transport = transport_for(loaded);
+  devices::Team team(loaded.placement.grid, numbers, transport.get());
   team.run([&](int number) {
     calls[std::ranges::lower_bound(numbers, number) - numbers.begin()].run(cancel);
   });

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include "runtime/thread_pool.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 
@@ -74,6 +75,13 @@ devices::Job& join_job(const devices::Membership& membership) {
          joined_job.membership.device_count, joined_job.membership.process_index);
   }
   return *joined_job.job;
+}
+
+int threads_per_device(const devices::Job& job, int64_t local_devices) {
+  const char* setting = std::getenv("TENFOLD_THREADS");
+  const int sharers = setting != nullptr && *setting != '\0' ? 1 : job.cpu_sharers();
+  const int64_t shares = sharers * std::max<int64_t>(local_devices, 1);
+  return std::max<int>(runtime::default_thread_count() / shares, 1);
 }
 
 uint64_t program_key(const Program& program) {

@@ -8,6 +8,9 @@ namespace tenfold::pjrt {
 /// Loads the module and waits for the other processes. A later call gets the same job.
 devices::Job& join_job(const devices::Membership& membership);
 
+/// The default for a run on `local_devices` of this process's devices.
+int threads_per_device(const devices::Job& job, int64_t local_devices);
+
 /// Tells programs apart by their ops and shapes. Locations and constants may differ between
 /// processes that run the same one.
 uint64_t program_key(const Program& program);

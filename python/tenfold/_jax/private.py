@@ -52,7 +52,6 @@ _bridge = _module(
     "_backend_factories",
     "_backends",
     "_init_backend",
-    "make_pjrt_c_api_client",
     "register_plugin",
 )
 _buffer_callback = _module("jax._src.buffer_callback", "buffer_callback_p", "ExecutionStage")
@@ -63,6 +62,9 @@ _client = _module(
     "jaxlib.xla_client",
     "_custom_callback",
     "_custom_type_id",
+    "initialize_pjrt_plugin",
+    "make_c_api_client",
+    "pjrt_plugin_initialized",
     "register_custom_call_target",
     "register_custom_type",
     "xla_platform_names",
@@ -72,7 +74,10 @@ _conditionals = _module("jax._src.lax.control_flow.conditionals", "cond_p", "pla
 _config = _module("jax._src.config", "cpu_collectives_implementation")
 _core = _module("jax._src.core", "abstract_token", "is_constant_shape", "physical_aval")
 _distributed = _module(
-    "jax._src.distributed", "global_state.num_processes", "global_state.shutdown"
+    "jax._src.distributed",
+    "global_state.num_processes",
+    "global_state.process_id",
+    "global_state.shutdown",
 )
 _dlpack = _module("jax._src.dlpack", "DLDeviceType", "_check_device", "_place_array")
 _export = _module("jax._src.export._export", "call_exported_p")
@@ -139,10 +144,15 @@ def register_plugin(library: Path) -> None:
 
 def _make_client() -> Any:
     chosen = jax.config.values["jax_platforms"]
+    job = _distributed.global_state
     # A job that merely has Tenfold installed must not find MPI started.
-    if not chosen and _distributed.global_state.num_processes > 1:
+    if not chosen and job.num_processes > 1:
         raise RuntimeError(f"in a job of several processes, JAX_PLATFORMS must name {PLATFORM}")
-    client = _bridge.make_pjrt_c_api_client(PLATFORM)
+    if not _client.pjrt_plugin_initialized(PLATFORM):
+        _client.initialize_pjrt_plugin(PLATFORM)
+    # Given JAX's coordinator, the client would watch it from a thread that holds up the exit.
+    place = {"node_id": job.process_id, "num_nodes": job.num_processes}
+    client = _client.make_c_api_client(PLATFORM, place)
     # JAX puts the arguments of callbacks on a CPU device, which JAX_PLATFORMS=tenfold leaves out.
     if chosen and "cpu" not in chosen.split(","):
         with _config.cpu_collectives_implementation(None):  # They would open ports of their own.
