@@ -16,7 +16,7 @@ Expr with_sharding(const Input& x, const std::string& sharding);
 /// A place where devices had to collect an array, because an op cannot work on its parts.
 struct Gathering {
   Location location;
-  /// Such as "sort gathers operand 0, f32[8,16], along axis 1".
+  /// Such as "sort gathers operand 0, from f32[8] to f32[16]".
   std::string description;
 };
 
@@ -32,6 +32,9 @@ struct Partitioned {
   /// The whole result, from those of one replica's devices.
   Literal join(std::span<const Literal> results) const;
 };
+
+/// Whether the program has several partitions and states any sharding.
+bool is_sharded(const Program& program);
 
 /// Decides how each array is split over `program.devices.partitions`, and inserts collectives.
 /// A program without shardings stays as it is, and all its leaves are replicated.

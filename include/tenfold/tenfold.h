@@ -8,6 +8,7 @@
 #include "tenfold/error.h"
 #include "tenfold/executable.h"
 #include "tenfold/literal.h"
+#include "tenfold/partition.h"
 #include "tenfold/program.h"
 #include "tenfold/shape.h"
 #include "tenfold/tensorflow.h"

@@ -53,12 +53,9 @@ class DeviceBuffers {
 
 class Buffers {
  public:
-  Buffers(const Program& program, const InputFile& file) {
-    devices_.reserve(program.devices.count());
-    for (int device = 0; device < program.devices.count(); ++device) {
-      devices_.emplace_back(
-          program, file.path ? match_inputs(program, file, device) : seeded_inputs(program));
-    }
+  Buffers(const Program& program, std::vector<std::vector<Literal>> inputs) {
+    devices_.reserve(inputs.size());
+    for (std::vector<Literal>& own : inputs) devices_.emplace_back(program, std::move(own));
   }
 
   void run(const Executable& executable) const {
@@ -118,12 +115,14 @@ std::string as_json(const Measurements& measured) {
 
 void bench_command(const Request& request) {
   const InputFile file = read_input_file(request.inputs);
-  const Program program = load_program(request, file);
+  const Program whole = load_program(request, file);
+  const Partitioned partitioned = partition(whole);
+  const Program& program = partitioned.program;
   if (request.profile && program.devices.count() > 1) {
     fail(Code::Unimplemented, Location::in_file(request.program),
          "the program runs on {} devices, but --profile needs one", program.devices.count());
   }
-  const Buffers buffers(program, file);
+  const Buffers buffers(program, inputs_by_device(whole, partitioned, file, true));
 
   Measurements measured;
   const Clock::time_point start = Clock::now();

@@ -131,4 +131,26 @@ std::vector<Literal> seeded_inputs(const Program& program) {
   return inputs;
 }
 
+std::vector<std::vector<Literal>> inputs_by_device(const Program& program,
+                                                   const Partitioned& partitioned,
+                                                   const InputFile& file, bool may_seed) {
+  const int parts = is_sharded(program) ? program.devices.partitions : 1;
+  Program by_rows = program;
+  by_rows.devices.partitions /= parts;
+  std::vector<std::vector<Literal>> by_device;
+  for (int row = 0; row < by_rows.devices.count(); ++row) {
+    const std::vector<Literal> leaves =
+        may_seed && !file.path ? seeded_inputs(program) : match_inputs(by_rows, file, row);
+    if (parts == 1) {
+      by_device.push_back(leaves);
+      continue;
+    }
+    const Literal whole = Literal::from_leaves(Shape::tuple(program.parameter_shapes), leaves);
+    const std::vector<std::vector<Literal>> split = partitioned.split(whole.tuple_elements());
+    for (int part = 0; part < parts; ++part)
+      by_device.push_back(Literal::tuple(split[part]).leaves());
+  }
+  return by_device;
+}
+
 }  // namespace tenfold::cli

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tenfold/program.h"
+#include "tenfold/partition.h"
 
 // A program's arguments, one for each leaf of its parameters.
 namespace tenfold::cli {
@@ -25,5 +25,11 @@ std::vector<Literal> match_inputs(const Program& program, const InputFile& file,
 
 /// The same on every call: floats in [0, 1], integers from 0 to 9.
 std::vector<Literal> seeded_inputs(const Program& program);
+
+/// The leaves that each device takes. A sharded program is given whole arrays, with at most a row
+/// for each replica. With `may_seed`, no file stands for seeded inputs.
+std::vector<std::vector<Literal>> inputs_by_device(const Program& program,
+                                                   const Partitioned& partitioned,
+                                                   const InputFile& file, bool may_seed = false);
 
 }  // namespace tenfold::cli

@@ -44,29 +44,35 @@ void add_outfeeds(Results& results, const HostQueues& host, int devices) {
   }
 }
 
-/// Returns the leaves of each device's result.
-std::vector<std::vector<Literal>> run_program(const Request& request, const Program& program,
-                                              const InputFile& file, HostQueues& host) {
-  devices::Team team(program.devices);
-  const Shape parameters = Shape::tuple(program.parameter_shapes);
-  std::vector<Literal> arguments;
-  arguments.reserve(program.devices.count());
-  for (int device = 0; device < program.devices.count(); ++device)
-    arguments.push_back(Literal::from_leaves(parameters, match_inputs(program, file, device)));
-
+/// Returns each device's result.
+std::vector<Literal> run_program(const Request& request, const Program& program,
+                                 const std::vector<std::vector<Literal>>& inputs,
+                                 HostQueues& host) {
   CompileOptions options = request.options;
   options.custom_calls = host.custom_calls();
   std::optional<Executable> executable;
   if (!request.interpret) executable = compile(program, options);
-  std::vector<std::vector<Literal>> results(arguments.size());
-  team.run([&](int device) {
+  std::vector<Literal> results(inputs.size());
+  devices::Team(program.devices).run([&](int device) {
     const HostQueues::Presence presence(host);
-    const std::vector<Literal>& own = arguments[device].tuple_elements();
+    const Literal arguments =
+        Literal::from_leaves(Shape::tuple(program.parameter_shapes), inputs[device]);
+    const std::vector<Literal>& own = arguments.tuple_elements();
     results[device] =
-        (executable ? executable->run(own) : interpret(program, own, options.custom_calls))
-            .leaves();
+        executable ? executable->run(own) : interpret(program, own, options.custom_calls);
   });
   return results;
+}
+
+/// The leaves of each device's result, or if the program is sharded, of each replica's whole one.
+std::vector<std::vector<Literal>> as_rows(const Program& program, const Partitioned& partitioned,
+                                          std::span<const Literal> results) {
+  const size_t parts = is_sharded(program) ? program.devices.partitions : 1;
+  std::vector<std::vector<Literal>> rows;
+  for (size_t first = 0; first < results.size(); first += parts)
+    rows.push_back(
+        (parts == 1 ? results[first] : partitioned.join(results.subspan(first, parts))).leaves());
+  return rows;
 }
 
 void print_results(const Results& results) {
@@ -95,7 +101,10 @@ void run_command(const Request& request) {
     for (numpy::NamedArray& item : numpy::read_arrays(*request.infeed))
       host.feed(std::move(item.array));
   }
-  Results results = name_arrays(program, run_program(request, program, file, host));
+  const Partitioned partitioned = partition(program);
+  const std::vector<Literal> by_device =
+      run_program(request, partitioned.program, inputs_by_device(program, partitioned, file), host);
+  Results results = name_arrays(program, as_rows(program, partitioned, by_device));
   add_outfeeds(results, host, program.devices.count());
   if (request.outputs) {
     save_results(*request.outputs, results);

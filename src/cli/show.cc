@@ -1,8 +1,12 @@
+#include <algorithm>
+
 #include "commands.h"
 #include "console.h"
 #include "driver/stages.h"
 #include "formats/graphviz.h"
 #include "load_program.h"
+#include "support/fail.h"
+#include "tenfold/partition.h"
 #include "tenfold/text.h"
 
 namespace tenfold::cli {
@@ -28,16 +32,27 @@ std::string render_dot(const Program& program, const CompileOptions& /*options*/
 struct View {
   std::string_view stage;
   std::string (*render)(const Program&, const CompileOptions&);
+  /// How its language starts a comment.
+  std::string_view comment;
+  bool is_of_one_device = true;
 };
 
 constexpr View kViews[] = {
-    {"hlo", render_hlo},
-    {"optimized", render_optimized},
-    {"kernel", render_code<Stage::Kernel>},
-    {"llvm", render_code<Stage::Llvm>},
-    {"asm", render_code<Stage::Assembly>},
-    {"dot", render_dot},
+    {"hlo", render_hlo, "//", false},        {"partitioned", render_hlo, "//"},
+    {"optimized", render_optimized, "//"},   {"kernel", render_code<Stage::Kernel>, "//"},
+    {"llvm", render_code<Stage::Llvm>, ";"}, {"asm", render_code<Stage::Assembly>, "#"},
+    {"dot", render_dot, "//", false},
 };
+
+std::string gathering_notes(const Partitioned& partitioned, std::string_view comment) {
+  std::string notes;
+  for (const auto& [location, description] : partitioned.gatherings) {
+    std::string note = text("{} {}: {}", comment, location.to_string(), description);
+    std::ranges::replace_if(note, [](unsigned char c) { return c < ' '; }, ' ');
+    notes += note + "\n";
+  }
+  return notes;
+}
 
 }  // namespace
 
@@ -49,8 +64,11 @@ std::vector<std::string> stage_names() {
 
 void show_command(const Request& request) {
   const Program program = load_program(request, read_input_file(request.inputs));
+  const Partitioned partitioned = partition(program);
   for (const View& view : kViews) {
-    if (view.stage == request.stage) print(view.render(program, request.options));
+    if (view.stage != request.stage) continue;
+    print(gathering_notes(partitioned, view.comment) +
+          view.render(view.is_of_one_device ? partitioned.program : program, request.options));
   }
 }
 

@@ -27,11 +27,17 @@ struct Tiling {
                       const Location& location = {});
   std::string to_string() const;
 
+  /// Their order means nothing, and is kept ascending.
+  void sort_copies();
+
   bool is_replicated() const { return copies == std::ssize(partitions); }
   Dims tile_dims(const Dims& whole) const;
   /// The position of a partition's tile along each axis, then the number of its term and its copy.
   Dims position_of(int64_t partition) const;
 };
+
+/// The sum of index times stride over all axes, for each index in row-major order.
+Dims strided_offsets(const Dims& sizes, const Dims& strides);
 
 /// The shardings in a tuple's, such as "{{replicated}, {maximal device=0}}", or else the one given.
 std::vector<std::string> leaf_shardings(std::string_view text);

@@ -7,6 +7,7 @@
 #include "ir/elements.h"
 #include "ir/host_calls.h"
 #include "ir/op_info.h"
+#include "ir/sharding_ops.h"
 #include "support/numbers.h"
 
 namespace tenfold::hlo {
@@ -181,11 +182,18 @@ class InstructionBuilder {
     return {callees_.front()->result_shape, add(leaves())};
   }
 
-  /// XLA spells two built-in things as custom calls.
+  /// XLA spells some built-in things as custom calls.
   Bundle build_custom_call() {
     const std::string& target = attributes_.text(Attr::Target);
     const Shape& shape = declared_shape(instruction_);
     if (target == "Sharding") return only_operand();
+    if (target == "SPMDFullToShardShape" || target == "SPMDShardToFullShape") {
+      const std::string& sharding = attributes_.text(Attr::Sharding);
+      if (sharding.empty()) return only_operand();
+      expect_operands(1);
+      const auto cross = target == "SPMDFullToShardShape" ? enter_manual : leave_manual;
+      return Bundle::of(cross(builder_, arrays().front(), shape, sharding));
+    }
     if (target == "TopK" && shape.is_tuple() && !shape.tuple_elements().empty() &&
         shape.tuple_elements().front().rank() > 0) {
       const int64_t count = shape.tuple_elements().front().dims().back();

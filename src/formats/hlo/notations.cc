@@ -85,6 +85,20 @@ std::string write_text(const Attributes& attributes, const Spelling& spelling) {
   return quote(attributes.text(spelling.key));
 }
 
+/// What does not look like one is quoted, so that it stays text.
+std::string write_sharding(const Attributes& attributes, const Spelling& spelling) {
+  const std::string& sharding = attributes.text(spelling.key);
+  constexpr std::string_view kAlphabet = "abcdefghijklmnopqrstuvwxyzT0123456789_,=< {}[]()";
+  if (!sharding.starts_with('{') || sharding.find_first_not_of(kAlphabet) != std::string::npos)
+    return quote(sharding);
+  int64_t depth = 0;
+  for (size_t i = 0; i < sharding.size(); ++i) {
+    depth += std::ranges::count("{[(", sharding[i]) - std::ranges::count(")]}", sharding[i]);
+    if ((depth == 0) != (i + 1 == sharding.size())) return quote(sharding);
+  }
+  return sharding;
+}
+
 void read_list(Scanner& in, const Spelling& spelling, Attributes& attributes) {
   attributes.set({spelling.key, in.integers("{", "}")});
 }
@@ -306,6 +320,7 @@ const Notation kFlag{read_flag, write_flag};
 const Notation kChoice{read_choice, write_choice};
 const Notation kReal{read_real, write_real};
 const Notation kText{read_text, write_text};
+const Notation kSharding{read_text, write_sharding};
 const Notation kList{read_list, write_list};
 const Notation kOneAxis{read_one_axis, write_one_axis};
 const Notation kOrdering{read_ordering, write_ordering};

@@ -35,6 +35,7 @@ extern const Notation kFlag;        ///< true
 extern const Notation kChoice;      ///< LT
 extern const Notation kReal;        ///< 0.001
 extern const Notation kText;        ///< "text", or JSON in braces
+extern const Notation kSharding;    ///< {devices=[2,1]<=[2]}
 extern const Notation kList;        ///< {0,2}
 extern const Notation kOneAxis;     ///< {1}
 extern const Notation kOrdering;    ///< TOTALORDER

@@ -6,8 +6,10 @@
 
 #include "formats/hlo/attributes.h"
 #include "formats/hlo/instructions.h"
+#include "formats/hlo/shardings.h"
 #include "formats/hlo/syntax.h"
 #include "ir/verifier.h"
+#include "support/numbers.h"
 #include "tenfold/text.h"
 
 namespace tenfold::hlo {
@@ -100,17 +102,30 @@ class ComputationBuilder {
         builder_(std::string(computation.name)),
         bundles_(instructions_.size()) {}
 
-  Program build() {
+  /// The shardings of the entry's parameters and root are its signature's. All others are
+  /// constraints.
+  Program build(bool is_entry) {
     resolve_names();
     Program program{.name = std::string(computation_.name)};
+    const size_t root = computation_.root.value_or(instructions_.size() - 1);
     for (const size_t index : parameters_in_order()) {
       program.parameter_shapes.push_back(build_parameter(index));
+      program.parameter_shardings =
+          joined(std::move(program.parameter_shardings), shardings_of(index));
     }
     for (const size_t index : names_.ordered()) {
-      if (instructions_[index].opcode != "parameter") build_other(index);
+      const Instruction& instruction = instructions_[index];
+      const bool is_parameter = instruction.opcode == "parameter";
+      if (!is_parameter) build_other(index);
+      if (!is_entry || (!is_parameter && index != root))
+        bundles_[index] = with_stated_shardings(builder_, instruction, std::move(bundles_[index]));
     }
 
-    const size_t root = computation_.root.value_or(instructions_.size() - 1);
+    program.result_shardings = shardings_of(root);
+    for (std::vector<std::string>* shardings :
+         {&program.parameter_shardings, &program.result_shardings}) {
+      if (std::ranges::all_of(*shardings, &std::string::empty)) shardings->clear();
+    }
     program.result_shape = bundles_[root].shape;
     if (computation_.result_shape && *computation_.result_shape != program.result_shape) {
       fail(Code::InvalidArgument, instructions_[root].location,
@@ -122,6 +137,10 @@ class ComputationBuilder {
   }
 
  private:
+  std::vector<std::string> shardings_of(size_t index) const {
+    return stated_shardings(instructions_[index], bundles_[index].leaves.size());
+  }
+
   void resolve_names() {
     for (const Instruction& instruction : instructions_) {
       names_.define(instruction.name, instruction.location);
@@ -205,7 +224,8 @@ Program build_module(const Module& module) {
   const Definitions names = resolve_calls(module);
   std::vector<Program> built(module.computations.size());
   for (const size_t index : names.ordered()) {
-    built[index] = ComputationBuilder(module.computations[index], names, built).build();
+    built[index] =
+        ComputationBuilder(module.computations[index], names, built).build(index == module.entry);
   }
   Program program = std::move(built[module.entry]);
   if (!module.name.empty()) program.name = module.name;

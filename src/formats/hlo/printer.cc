@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "formats/hlo/attributes.h"
+#include "formats/hlo/shardings.h"
 #include "ir/element_type.h"
 #include "ir/graph_builder.h"
 #include "tenfold/text.h"
@@ -69,13 +70,15 @@ class BodyPrinter {
   BodyPrinter(ModulePrinter& module, const Function& function)
       : module_(module), function_(function), names_(function.nodes.size()) {}
 
-  std::string print(std::span<const Shape> parameter_shapes, const Shape& result_shape) {
-    print_parameters(parameter_shapes);
+  std::string print(std::span<const Shape> parameter_shapes, const Shape& result_shape,
+                    Names parameter_shardings = {}, const Names& result_shardings = {}) {
+    parameter_shardings.resize(function_.parameters.size());
+    print_parameters(parameter_shapes, parameter_shardings);
     for (const auto& node : function_.nodes) {
       if (node->op != Op::Parameter) print_node(*node);
     }
     std::span<const Value> results = function_.results;
-    const std::string root = pack(result_shape, results);
+    const std::string root = sharded(pack(result_shape, results), result_shape, result_shardings);
 
     std::string body = "{\n";
     for (const Line& line : lines_) {
@@ -120,17 +123,30 @@ class BodyPrinter {
     return add_line(shape, Op::Tuple, comma_separated(elements));
   }
 
+  /// A value that is a parameter, or has a sharding of its own, is copied to take the result's.
+  std::string sharded(const std::string& root, const Shape& shape, const Names& shardings) {
+    const std::string field = sharding_field(shape, shardings);
+    if (field.empty()) return root;
+    Line& last = lines_.back();
+    if (last.name != root || root.starts_with("parameter") || root.starts_with("custom-call") ||
+        root.starts_with("sharding-constraint"))
+      return add_line(shape, Op::Copy, root, field);
+    last.definition += field;
+    return root;
+  }
+
   static std::string metadata(const Location& location) {
     if (!location.scope || location.scope->empty()) return {};
     return text(", metadata={{op_name={}}}", quote(*location.scope));
   }
 
-  void print_parameters(std::span<const Shape> shapes) {
+  void print_parameters(std::span<const Shape> shapes, std::span<const std::string> shardings) {
     Names leaves;
     for (size_t number = 0; number < shapes.size(); ++number) {
       const Shape& shape = shapes[number];
       const std::string fields =
-          shape.is_tuple() ? "" : metadata(function_.parameters[leaves.size()].node->location);
+          sharding_field(shape, shardings.subspan(leaves.size(), shape.leaves().size())) +
+          (shape.is_tuple() ? "" : metadata(function_.parameters[leaves.size()].node->location));
       unpack(add_line(shape, Op::Parameter, std::to_string(number), fields), shape, leaves);
     }
     for (size_t i = 0; i < leaves.size(); ++i)
@@ -204,8 +220,9 @@ std::string ModulePrinter::print(const Program& program) {
                replicas == 1 ? "" : text(", replica_count={}", replicas),
                partitions == 1 ? "" : text(", num_partitions={}", partitions));
   const std::string name = unique_name(program.entry->name);
-  const std::string body =
-      BodyPrinter(*this, *program.entry).print(program.parameter_shapes, program.result_shape);
+  const std::string body = BodyPrinter(*this, *program.entry)
+                               .print(program.parameter_shapes, program.result_shape,
+                                      program.parameter_shardings, program.result_shardings);
   return text("{}\nENTRY {} {}", text_, name, body);
 }
 

@@ -112,15 +112,33 @@ Computation read_computation(Scanner& in) {
   return computation;
 }
 
-DeviceGrid read_devices(Scanner& in) {
+struct Header {
+  DeviceGrid devices;
+  /// A scheduled module has been partitioned, and its shardings only recall how.
+  bool is_sharded = false;
+};
+
+Header read_header(Scanner& in) {
   const Location location = in.location();
   int64_t replicas = 1;
   int64_t partitions = 1;
+  bool is_scheduled = false;
   for (Field& field : read_fields(in)) {
     if (field.name == "replica_count") replicas = field.value.integer();
     if (field.name == "num_partitions") partitions = field.value.integer();
+    if (field.name == "is_scheduled") is_scheduled = field.value.accept_word("true");
   }
-  return checked_grid(replicas, partitions, location);
+  return {checked_grid(replicas, partitions, location), partitions > 1 && !is_scheduled};
+}
+
+void forget_shardings(Module& module) {
+  for (Computation& computation : module.computations) {
+    for (Instruction& instruction : computation.instructions) {
+      if (instruction.opcode == "sharding-constraint") continue;
+      std::erase_if(instruction.fields,
+                    [](const Field& field) { return field.name == "sharding"; });
+    }
+  }
 }
 
 bool at_instruction(Scanner in) {
@@ -156,9 +174,10 @@ const Field* Instruction::field(std::string_view field_name) const {
 Module read_module(const Source& source) {
   Scanner in(source);
   Module module;
+  Header header;
   if (in.accept_word("HloModule")) {
     module.name = read_name(in, "the module's name");
-    module.devices = read_devices(in);
+    header = read_header(in);
   }
 
   Computation bare{.name = "main", .location = in.location()};
@@ -184,6 +203,8 @@ Module read_module(const Source& source) {
   }
   if (module.computations.empty()) in.fail_expected("a computation or an instruction");
   module.entry = entry.value_or(module.computations.size() - 1);
+  module.devices = header.devices;
+  if (!header.is_sharded) forget_shardings(module);
   return module;
 }
 

@@ -1,6 +1,6 @@
 #include "formats/stablehlo/importer.h"
 
-#include "formats/stablehlo/import/scope.h"
+#include "formats/stablehlo/import/shardings.h"
 
 namespace tenfold {
 namespace {
@@ -30,10 +30,13 @@ Program import_module(const mlir::Module& module, const ImportOptions& options) 
                   {},
                   result.shape};
   program.devices = import.devices();
+  program.parameter_shardings = mlir::signature_shardings(import, entry, "arg_attrs", arguments);
+  program.result_shardings = mlir::signature_shardings(import, entry, "res_attrs", results);
   for (const Bundle& argument : arguments) program.parameter_shapes.push_back(argument.shape);
   const Values& parameters = program.entry->parameters;
   for (size_t hidden = mlir::leaves_of(arguments).size(); hidden < parameters.size(); ++hidden) {
     program.parameter_shapes.push_back(parameters[hidden].shape());
+    if (!program.parameter_shardings.empty()) program.parameter_shardings.emplace_back();
   }
   return program;
 }

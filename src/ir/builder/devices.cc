@@ -5,6 +5,7 @@
 #include "ir/limits.h"
 #include "support/fail.h"
 #include "support/numbers.h"
+#include "tenfold/partition.h"
 
 namespace tenfold {
 namespace {
@@ -94,6 +95,12 @@ Expr collective_broadcast(const Input& x, const Participants& among) {
 
 Expr collective_permute(const Input& x, const Participants& among) {
   return add_plain(Op::CollectivePermute, x, among);
+}
+
+Expr with_sharding(const Input& x, const std::string& sharding) {
+  const Site site(Op::ShardingConstraint, {x});
+  return site.wrap(
+      site.graph().op(Op::ShardingConstraint, {site.array(x)}, {{Attr::Sharding, sharding}}));
 }
 
 Expr replica_id(Builder& builder, Builder::Caller caller) {

@@ -55,6 +55,16 @@ std::string_view sdy_body(std::string_view whole) {
   return whole.substr(whole.find('<'));
 }
 
+std::string sdy_axis_set(std::string_view name, const std::string& axes) {
+  return axes.empty() ? "" : text(", {}={{{}}}", name, axes);
+}
+
+std::string sdy_device_ids(const Dims& ids) {
+  std::string list;
+  for (const int64_t id : ids) list += text("{}{}", list.empty() ? "" : ", ", id);
+  return ids.empty() ? "" : text(", device_ids=[{}]", list);
+}
+
 }  // namespace
 
 Attribute Tables::builtin_attribute(Cursor in) {
@@ -157,8 +167,8 @@ Attribute Tables::dense_array(Cursor& in) {
 Attribute Tables::sdy_attribute(Cursor in) {
   // clang-format off
   enum : uint8_t {
-    kMeshAxis = 1, kMesh, kSubAxis, kAxis, kAxisSharding, kSharding, kShardings,
-    kUnreducedSharding = 15, kUnreducedShardings, kUnreducedShardingWithOp,
+    kManualAxes, kMeshAxis, kMesh, kSubAxis, kAxis, kAxisSharding, kSharding, kShardings,
+    kUnreducedSharding = 15, kUnreducedShardings,
   };
   // clang-format on
   const auto quoted = [&] { return to_text(Attribute::of_string(std::string(string(in)))); };
@@ -168,7 +178,11 @@ Attribute Tables::sdy_attribute(Cursor in) {
       result = quoted();
       result += text("={}", in.signed_number());
       break;
-    case kMesh: result = text("#sdy.mesh<[{}]>", sdy_list(in)); break;
+    case kManualAxes: result = text("#sdy<manual_axes{{{}}}>", sdy_list(in)); break;
+    case kMesh:
+      result = text("#sdy.mesh<[{}]", sdy_list(in));
+      result += sdy_device_ids(in.signed_numbers()) + ">";
+      break;
     case kSubAxis:
       result = text(":({})", in.signed_number());
       result += text("{}", in.signed_number());
@@ -187,9 +201,11 @@ Attribute Tables::sdy_attribute(Cursor in) {
     }
     case kSharding:
     case kUnreducedSharding:
-    case kUnreducedShardingWithOp:
       result = text("#sdy.sharding<{}", to_text(attribute(in)));
-      result += text(", [{}]>", sdy_list(in));
+      result += text(", [{}]", sdy_list(in));
+      result += sdy_axis_set("replicated", sdy_list(in));
+      if (code == kUnreducedSharding) result += sdy_axis_set("unreduced", sdy_list(in));
+      result += ">";
       break;
     case kShardings:
     case kUnreducedShardings: result = text("#sdy.sharding_per_value<[{}]>", sdy_list(in)); break;
@@ -201,7 +217,7 @@ Attribute Tables::sdy_attribute(Cursor in) {
 std::string Tables::sdy_list(Cursor& in) {
   std::string list;
   for (size_t left = in.count(); left > 0; --left) {
-    list += sdy_body(attribute(in).text);
+    list += sdy_body(to_text(attribute(in)));
     if (left > 1) list += ", ";
   }
   return list;

@@ -141,6 +141,10 @@ OpKind op_kind(std::string_view dialect, std::string_view name) {
   if (dialect == "vhlo") return vhlo_op_kind(name);
   OpKind kind{text("{}.{}", dialect, name), {}};
   if (kind.name == "sdy.mesh") kind.properties = {"mesh", "sym_name"};
+  if (kind.name == "sdy.manual_computation")
+    kind.properties = {"in_shardings", "manual_axes", "out_shardings"};
+  if (kind.name == "sdy.reshard" || kind.name == "sdy.sharding_constraint")
+    kind.properties = {"sharding"};
   return kind;
 }
 

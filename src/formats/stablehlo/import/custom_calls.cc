@@ -4,6 +4,7 @@
 
 #include "formats/scanner.h"
 #include "formats/stablehlo/import/handlers.h"
+#include "formats/stablehlo/import/shardings.h"
 #include "ir/host_calls.h"
 #include "support/numbers.h"
 
@@ -61,8 +62,8 @@ constexpr Handler kTargets[] = {
     {"LayoutConstraint", import_identity},
     {"ProductOfElementaryHouseholderReflectors", import_as<Op::HouseholderProduct>},
     {"Qr", import_as<Op::Qr>},
-    {"SPMDFullToShardShape", import_identity},
-    {"SPMDShardToFullShape", import_identity},
+    {"SPMDFullToShardShape", import_full_to_shard},
+    {"SPMDShardToFullShape", import_shard_to_full},
     {"Sharding", import_identity},
     {"annotate_device_placement", import_identity},
     {"dce_sink", import_nothing},
@@ -147,7 +148,8 @@ Attributes host_call_attributes(const Site& site) {
           {Attr::Config, dictionary ? to_text(*dictionary)
                          : config   ? config->text
                                     : ""},
-          {Attr::OutputAliases, read_aliases(site)}};
+          {Attr::OutputAliases, read_aliases(site)},
+          {Attr::Sharding, placement_of(site)}};
 }
 
 Bundles import_host_call(const Site& site) {

@@ -5,6 +5,7 @@
 
 #include "formats/scanner.h"
 #include "formats/stablehlo/import/handlers.h"
+#include "formats/stablehlo/import/shardings.h"
 #include "ir/collectives.h"
 #include "support/numbers.h"
 
@@ -74,6 +75,7 @@ ModuleImport::ModuleImport(const Module& module, const ImportOptions& options)
     : module_(module), options_(options) {
   for (const Operation& op : module.operations) {
     const Attribute* name = op.find("sym_name");
+    if (op.name == "sdy.mesh" && name) meshes_.emplace(name->text, op.find("mesh"));
     if (op.name != "func.func" || !name) continue;
     if (definitions_.emplace(name->text, &op).second) continue;
     fail(Code::InvalidArgument, op.location, "the function {} is defined twice",
@@ -88,6 +90,11 @@ DeviceGrid ModuleImport::devices() const {
     return value ? value->integer : 1;
   };
   return checked_grid(count("mhlo.num_replicas"), count("mhlo.num_partitions"), module_.location);
+}
+
+const Attribute* ModuleImport::mesh(std::string_view name) const {
+  const auto found = meshes_.find(name);
+  return found == meshes_.end() ? nullptr : found->second;
 }
 
 const Operation& ModuleImport::definition(const std::string& name, const Location& user) const {
@@ -183,7 +190,8 @@ void Scope::import(const Operation& op) {
   const auto& intercept = module_.options().intercept;
   std::optional<Bundles> intercepted;
   if (intercept) intercepted = intercept(op, site.operands(), builder_);
-  Bundles results = intercepted ? *std::move(intercepted) : import_op(site);
+  Bundles results =
+      intercepted ? *std::move(intercepted) : with_stated_shardings(site, import_op(site));
   if (results.size() != op.results.size()) {
     site.reject("{} results are declared, but it has {}", op.results.size(), results.size());
   }

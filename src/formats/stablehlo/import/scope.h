@@ -25,6 +25,8 @@ class ModuleImport {
 
   const ImportOptions& options() const { return options_; }
   DeviceGrid devices() const;
+  /// The attribute of the sdy.mesh of that name, or null.
+  const Attribute* mesh(std::string_view name) const;
 
   /// The func.func of that name, which has a body. Errors are located at `user`.
   const Operation& definition(const std::string& name, const Location& user) const;
@@ -47,6 +49,7 @@ class ModuleImport {
   const Module& module_;
   const ImportOptions& options_;
   std::unordered_map<std::string_view, const Operation*> definitions_;
+  std::unordered_map<std::string_view, const Attribute*> meshes_;
   std::unordered_map<std::string, FunctionPtr> functions_;
   int depth_ = 0;
   Location caller_;

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "passes/partition/device_code.h"
+#include "passes/partition/propagate.h"
+#include "passes/result_table.h"
+#include "tenfold/partition.h"
+
+namespace tenfold::passes::partition {
+
+/// What the splitting of all regions of a program shares.
+struct Context {
+  const Mesh& mesh;
+  const Preferences& preferences;
+  int64_t replicas;
+  std::vector<Gathering>& gatherings;
+};
+
+/// Adds one device's share of a flattened function to a builder.
+class Splitter {
+ public:
+  /// Within a manual computation, each device has effects of its own.
+  Splitter(const Context& context, GraphBuilder& builder, const Function& function, bool is_manual);
+
+  const DeviceCode& code() const { return code_; }
+
+  void add_nodes(const std::vector<Part>& parameters);
+  /// This device's part of a value under any sharding. Each is made once, when first asked for.
+  Value part(Value value, const Sharding& wanted);
+  Value tile(Value value, const Tiling& tiling);
+  /// The reverse of `tile`.
+  Part from_tile(Value tile, const Tiling& tiling, const Dims& whole) const;
+
+ private:
+  std::vector<Part> add_node(const Node& node);
+  std::vector<Part> add_op(const Node& node);
+  std::vector<Part> add_loop(const Node& node);
+  std::vector<Part> add_branches(const Node& node);
+  std::vector<Part> add_manual(const Node& node);
+  Values add_whole_op(const Node& node, const Values& operands);
+  FunctionPtr split_region(const Function& region, const std::vector<Sharding>& results) const;
+
+  Values parts(const Values& values, const std::vector<Sharding>& wanted);
+  std::vector<Sharding> preferred(const Values& values) const;
+  const Sharding& as_made(Value value) const { return versions_[value].front().sharding; }
+  void note_gathering(const Node& node, size_t operand, const Sharding& wanted);
+
+  const Context& context_;
+  GraphBuilder& b_;
+  DeviceCode code_;
+  const Function& function_;
+  bool is_manual_;
+  /// Each value as it was made, then in the other shardings that were asked for.
+  ResultTable<std::vector<Part>> versions_;
+};
+
+}  // namespace tenfold::passes::partition
