@@ -22,8 +22,12 @@ struct Imported {
 Split split_over_partitions(Program& program) {
   const int count = program.devices.partitions;
   if (count == 1) return {};
-  fail(Code::Unimplemented, {}, "the program has {} partitions, but may have one device only",
-       count);
+  Partitioned parts = partition(program);
+  program = std::move(parts.program);
+  const Program& whole = parts.whole;
+  return {{whole.parameter_shardings, whole.entry->parameters, count},
+          {whole.result_shardings, whole.entry->results, count},
+          std::move(parts.gatherings)};
 }
 
 Imported import_bytes(std::string_view bytes, DeviceGrid grid) {

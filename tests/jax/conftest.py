@@ -8,6 +8,7 @@ import textwrap
 import pytest
 
 os.environ["JAX_PLATFORMS"] = "tenfold"
+os.environ["TENFOLD_DEVICES"] = "4"
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -15,6 +16,7 @@ def runs_on_tenfold():
     import jax
 
     assert jax.default_backend() == "tenfold"
+    del os.environ["TENFOLD_DEVICES"]  # Processes that tests start get the default.
 
 
 @pytest.fixture

@@ -206,12 +206,11 @@ def test_pinned_host_memory():
 
 def test_logical_devices(run_python):
     script = """
-        import jax, numpy as np, pytest
+        import jax, numpy as np
         first, _, last = jax.devices()
         x = jax.device_put(jax.device_put(np.arange(3.0), first), last) + 1
         assert x.devices() == {last} and x.tolist() == [1, 2, 3]
-        with pytest.raises(jax.errors.JaxRuntimeError, match="UNIMPLEMENTED.*one device only"):
-            jax.pmap(lambda x: x + 1)(np.arange(3.0))
+        assert jax.pmap(lambda x: x + 1)(np.arange(3.0)).tolist() == [1, 2, 3]
     """
     run_python(script, TENFOLD_DEVICES=3)
 
@@ -283,7 +282,8 @@ def test_fingerprints_tell_programs_apart(layer):
 
 
 def test_a_serialised_executable_runs(layer):
-    loaded = serialize_executable.deserialize_and_load(*serialize_executable.serialize(layer))
+    saved = serialize_executable.serialize(layer)
+    loaded = serialize_executable.deserialize_and_load(*saved, execution_devices=jax.devices()[:1])
     x, w = counting(8, 16) / 100, counting(16, 16) / 1000
     donated = owned(x)
     assert_allclose(loaded(donated, w), np.tanh(x @ w) + x, rtol=1e-5)
