@@ -51,9 +51,11 @@ std::vector<std::vector<Literal>> run_in_every_way(const Program& program,
 void expect_results(DeviceGrid grid, const std::string& body, const Texts& inputs,
                     const Texts& expected) {
   for (const auto& results : run_in_every_way(program_of(grid, body), arguments_of(inputs))) {
-    Texts found;
-    for (const Literal& result : results) found.push_back(result.to_string());
-    EXPECT_EQ(found, expected) << body;
+    ASSERT_EQ(results.size(), expected.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Literal wanted = parse_literal(results[i].shape().to_string() + " " + expected[i]);
+      EXPECT_EQ(results[i].to_string(), wanted.to_string()) << body;
+    }
   }
 }
 

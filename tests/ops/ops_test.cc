@@ -42,6 +42,7 @@
 #include "ir/op_info.h"
 #include "ops/case_file.h"
 #include "ops/other_machines.h"
+#include "support/shardings.h"
 #include "tenfold/executable.h"
 #include "tenfold/text.h"
 
@@ -131,6 +132,29 @@ void test_unoptimized(const Case&, Subject& subject) {
   subject.check(subject.compile_and_run({.optimize = false}));
 }
 
+void test_partitioned(const Case& source, Subject& subject) {
+  constexpr int64_t kMostInterpretedElements = 20'000;
+  int64_t elements = 0;
+  for (const auto& node : subject.program().entry->nodes) elements += node->shape().element_count();
+  SplitMix64 random(source.line);
+  for (int trial = 0; trial < (elements < kMostInterpretedElements ? 4 : 1); ++trial) {
+    const Program sharded = randomly_sharded(subject.program(), random);
+    SCOPED_TRACE(tuple_sharding(joined(sharded.parameter_shardings, sharded.result_shardings)));
+    const Partitioned partitioned = partition(sharded);
+    if (elements < kMostInterpretedElements) {
+      subject.check(interpret_whole(partitioned, subject.arguments(), custom_calls()));
+      continue;
+    }
+    const Executable executable = compile(partitioned.program, {.custom_calls = custom_calls()});
+    subject.check(
+        partitioned.join(run_on_devices(executable, partitioned.split(subject.arguments()))));
+  }
+}
+
+bool suits_partitioning(const Case& source) {
+  return source.error.empty() && !source.name.starts_with("devices/");
+}
+
 #ifdef __x86_64__
 void test_sse(const Case& source, Subject& subject) {
   const CompileOptions options = {.cpu = "x86-64-v2"};
@@ -169,6 +193,7 @@ std::vector<Mode> modes() {
   std::vector<Mode> all{{"Interpreted", test_interpreted},
                         {"Compiled", test_compiled},
                         {"Unoptimized", test_unoptimized},
+                        {"Partitioned", test_partitioned, suits_partitioning},
                         {"Aarch64", test_aarch64, suits_other_machines},
                         {"Avx512", test_avx512, suits_other_machines},
                         {"WideVectors", test_wide_vectors, suits_other_machines}};
