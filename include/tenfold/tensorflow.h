@@ -27,6 +27,8 @@ struct TensorFlowOptions {
   /// Arguments like those that the program will get, by name or as "arr_0", "arr_1" and so on.
   /// If one decides a shape or an axis, the program is made for that value and checks it.
   std::map<std::string, Literal> examples;
+  /// If there are several, an example may have one more axis in front, with a row for each.
+  int replicas = 1;
 
   /// If not, products and convolutions of f32 carry Precision::Highest.
   bool allow_tf32 = true;

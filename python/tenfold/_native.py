@@ -10,8 +10,8 @@ from typing import Any, NewType
 Array = NewType("Array", object)
 Program = NewType("Program", object)
 Executable = NewType("Executable", object)
-# Answers a custom-call, given its config and its operands.
-Callback = Callable[[str, list[Array]], list[Array]]
+# Answers a custom-call, given its config and its operands. None ends the run.
+Callback = Callable[[str, list[Array]], list[Array] | None]
 
 
 class Code(enum.IntEnum):
@@ -44,3 +44,5 @@ to_hlo: Callable[[Program, bool], str] = bind("tenfold_to_hlo", 2)
 result_count: Callable[[Program], int] = bind("tenfold_result_count", 1)
 compile_program: Callable[[Program, str], Executable] = bind("tenfold_compile", 2)
 run: Callable[[Executable, list[Array], Callback | None], list[Array]] = bind("tenfold_run", 3)
+run_on_devices: Callable[[list[tuple[Executable, list[Array], Callback]]], list[list[Array]]]
+run_on_devices = bind("tenfold_run_on_devices", 1)

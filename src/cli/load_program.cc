@@ -17,6 +17,7 @@ Program read_any_format(const Request& request, const InputFile& inputs) {
   const Location location = Location::in_file(request.program);
   TensorFlowOptions options = request.tensorflow;
   options.examples = inputs.arrays;
+  options.replicas = request.replicas.value_or(1);
   if (is_folder(request.program)) {
     if (!request.config) return read_saved_model(request.program, options);
     fail(Code::InvalidArgument, location,

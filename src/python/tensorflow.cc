@@ -7,6 +7,7 @@
 #include "formats/tensorflow/ops/table.h"
 #include "python/dlpack.h"
 #include "python/programs.h"
+#include "tenfold/partition.h"
 
 namespace tenfold::python {
 namespace {
@@ -72,18 +73,30 @@ extern "C" PyObject* tenfold_lowers_tensorflow_op(PyObject* name) {
   return entry([&] { return Object::of(is_usually_compiled(Object::borrow(name).text())); });
 }
 
-/// Takes a serialised GraphDef. Returns the fields of Imported, in order.
+/// Takes a serialised GraphDef. Returns the program, its grid, and the other fields of Imported.
 extern "C" PyObject* tenfold_import_tensorflow(PyObject* graph_def, PyObject* fields) {
   return entry([&] {
     const std::string_view bytes = Object::borrow(graph_def).bytes();
     const ImportRequest request = to_request(Object::borrow(fields));
     Imported imported;
     without_lock([&] { imported = import_graph(decode_graph_def(bytes, {}), request); });
-    return Object(Py_BuildValue("(OOOOO)", ProgramCapsule::wrap(imported.program).get(),
-                                integer_list(imported.changed_variables).get(),
-                                integer_list(imported.specialized).get(),
-                                integer_list(imported.fetch_is_handle).get(),
-                                Object::list(imported.host_calls, from_host_call).get()));
+    return Object(Py_BuildValue(
+        "(O(ii)OOOO)", ProgramCapsule::wrap(imported.program).get(),
+        imported.program.devices.replicas, imported.program.devices.partitions,
+        integer_list(imported.changed_variables).get(), integer_list(imported.specialized).get(),
+        integer_list(imported.fetch_is_handle).get(),
+        Object::list(imported.host_calls, from_host_call).get()));
+  });
+}
+
+/// What each partition runs. All read the same whole arguments, and each makes the whole results.
+extern "C" PyObject* tenfold_partition_within(PyObject* capsule) {
+  return entry([&] {
+    Program program = ProgramCapsule::unwrap(capsule);
+    program.parameter_shardings.assign(program.entry->parameters.size(), "{replicated}");
+    program.result_shardings.assign(program.entry->results.size(), "{replicated}");
+    without_lock([&] { program = partition(program).program; });
+    return ProgramCapsule::wrap(program);
   });
 }
 

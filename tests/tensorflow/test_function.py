@@ -255,3 +255,9 @@ def test_stages():
     assert "negate(" not in ir(stage="optimized_hlo")
     with pytest.raises(ValueError, match="optimized_hlo"):
         ir(stage="dot")
+
+
+def test_it_stays_compiled_as_the_argument_of_a_plain_function():
+    refused = function(lambda x: tf.unique(x).y, soft_placement=False)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="unsupported operations"):
+        tf.function(lambda fn, x: fn(x))(refused, tf.constant([1, 1]))

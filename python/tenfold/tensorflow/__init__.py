@@ -2,5 +2,6 @@
 
 from tenfold.tensorflow._function import function
 from tenfold.tensorflow._keras import accelerate
+from tenfold.tensorflow._strategy import Strategy
 
-__all__ = ["accelerate", "function"]
+__all__ = ["Strategy", "accelerate", "function"]

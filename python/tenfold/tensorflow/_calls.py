@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tenfold.tensorflow import _graph, _private
+from tenfold.tensorflow import _graph, _nodes, _placement, _private
 from tenfold.tensorflow._compiled import CompiledGraph
 from tenfold.tensorflow._private import Tensor
 
@@ -16,41 +16,67 @@ Decorator = Callable[..., Any]
 
 def call_eagerly(graph: CompiledGraph, inputs: list[Tensor], compiler: Decorator) -> list[Tensor]:
     if not _private.could_record():
-        return graph(inputs)
+        return _run(graph, inputs)
     _private.watch_variables(graph.concrete)
     if not _private.should_record(inputs):
-        return graph(inputs)
+        return _run(graph, inputs)
     with _private.stop_recording():
         gradient = _gradient(graph, inputs, compiler)
-        outputs = graph(inputs)
+        outputs = _run(graph, inputs)
     _private.record_operation("Tenfold", outputs, inputs, gradient)
     return outputs
 
 
 def add_to_graph(graph: CompiledGraph, inputs: list[Tensor], compiler: Decorator) -> list[Tensor]:
-    """The node takes the variables' handles, so TensorFlow orders it among their other uses."""
-
-    def run(*tensors: Tensor) -> list[Tensor]:
-        try:
-            return graph(tensors)
-        except tf.errors.InvalidArgumentError as error:
-            # This is the exception that the graph reports as an InvalidArgumentError.
-            raise ValueError(error.message) from None
-
     _private.watch_variables(graph.concrete)
     caller = tf.compat.v1.get_default_graph()
     inputs = [caller.capture(x) if caller.building_function else x for x in inputs]
     with _private.stop_recording():
         gradient = _gradient(graph, inputs, compiler)
-        added = tf.py_function(run, inputs, [output.dtype for output in graph.outputs])
-    outputs = added if graph.outputs else []
-    operation = outputs[0].op if outputs else added
-    for output, traced in zip(outputs, graph.outputs):
-        output.set_shape(traced.shape)
-    _private.set_function_attribute(operation, _graph.CALLEE, graph.concrete)
-    _private.set_gradient(operation, lambda _, *weights: gradient(*weights))
+        if _needs_other_replicas(graph):
+            outputs = _meet(_nodes.call_together, graph, inputs)
+        else:
+            outputs = _nodes.call_alone(graph, inputs, gradient)
+        outputs = _placement.place(outputs, graph.output_devices)
     _private.record_operation("Tenfold", outputs, inputs, gradient)
-    return list(outputs)
+    return outputs
+
+
+def _run(graph: CompiledGraph, inputs: list[Tensor]) -> list[Tensor]:
+    if _needs_other_replicas(graph):
+        outputs = _meet(CompiledGraph.call_together, graph, inputs)
+    else:
+        outputs = graph(inputs)
+    return _placement.place(outputs, graph.output_devices)
+
+
+def _needs_other_replicas(graph: CompiledGraph) -> bool:
+    return graph.communicates and isinstance(
+        tf.distribute.get_replica_context(), _private.MirroredReplicaContext
+    )
+
+
+class _Call:
+    def __init__(self, graph: CompiledGraph, inputs: list[Tensor]) -> None:
+        self.graph = graph
+        self.inputs = inputs
+        self.outputs: list[Tensor] = []
+
+
+def _meet(call_together: Any, graph: CompiledGraph, inputs: list[Tensor]) -> list[Tensor]:
+    """The threads of a strategy's replicas take turns, so one call has to be made for them all."""
+
+    @_private.without_autograph
+    def for_all(strategy: Any, merged: Any) -> None:
+        calls = strategy.experimental_local_results(merged)
+        with _private.stop_recording():
+            results = call_together([c.graph for c in calls], [c.inputs for c in calls])
+        for call, outputs in zip(calls, results):
+            call.outputs = outputs
+
+    own = _Call(graph, inputs)
+    tf.distribute.get_replica_context().merge_call(for_all, (own,))
+    return own.outputs
 
 
 def _read_variables(graph: CompiledGraph, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -100,9 +126,9 @@ def _backward(graph: CompiledGraph) -> Any:
     return tf.autograph.experimental.do_not_convert(backward)
 
 
-# The stateful ops that only call, check, look up, or work on variables.
+# The stateful ops that only call, check, communicate, look up, or work on variables.
 _REPEATABLE = re.compile(
-    r"Assert|Case|If|While|LookupTableFind.*|(Resource|Rng|Stateful).*|.*Var.*"
+    r"Assert|Case|If|While|LookupTableFind.*|(Collective|Resource|Rng|Stateful).*|.*Var.*"
 )
 
 

@@ -1,6 +1,6 @@
 """The stand-in for tf.function: it traces, and finds the compiled graph for each call."""
 
-import contextvars
+import contextlib
 import functools
 import weakref
 from collections.abc import Callable
@@ -8,11 +8,10 @@ from typing import Any, overload
 
 import tensorflow as tf
 
-from tenfold.tensorflow import _calls, _private
+from tenfold.tensorflow import _calls, _private, _replicas, _tracing
 from tenfold.tensorflow._compiled import CompiledGraph
+from tenfold.tensorflow._imported import SharedCode
 from tenfold.tensorflow._private import Concrete, EagerTensor, Tensor
-
-_is_tracing = contextvars.ContextVar("is_tracing", default=False)
 
 _LITERALS = frozenset([type(None), bool, int, float, str])
 
@@ -36,6 +35,7 @@ def _signature(value: Any, tensors: list[Tensor]) -> Any:
     raise _NotPlain
 
 
+@_private.without_autograph
 class Function:
     """What `function` returns."""
 
@@ -46,6 +46,10 @@ class Function:
         self._graphs: dict[tuple[Concrete, bool], CompiledGraph] = {}
         self._by_signature: dict[Any, CompiledGraph] = {}
         self._methods: dict[int, Function] = {}
+        self._by_scope: dict[Any, Function] = {}
+        # If this is the function of one replica.
+        self._replica: _replicas.TracedReplica | None = None
+        self._shared_code: SharedCode = {}
 
     def __get__(self, instance: Any, owner: Any = None) -> "Function":
         """Each instance has traces of its own, which do not keep it alive."""
@@ -62,19 +66,23 @@ class Function:
         if tf.config.functions_run_eagerly():
             return self._traced(*args, **kwargs)
         if tf.executing_eagerly():
-            graph, arguments = self._find_quickly(args, kwargs)
+            graph, arguments = self._for_scope(args, kwargs)._find_quickly(args, kwargs)
             call = _calls.call_eagerly
-        elif _is_tracing.get() or _private.is_tracing_for_export():
-            return self._traced(*args, **kwargs)
+        elif _tracing.is_tracing() or _private.is_tracing_for_export():
+            return self._inlined()(*args, **kwargs)
         else:
-            graph, arguments = self._find(args, kwargs)
+            graph, arguments = self._for_scope(args, kwargs)._find(args, kwargs)
             call = _calls.add_to_graph
         results = call(graph, arguments + graph.concrete.captured_inputs, function)
         return graph.concrete.function_type.pack_output(results)
 
+    def __tf_tracing_type__(self, context: Any) -> Any:
+        """As the argument of a tf.function, it would otherwise be replaced by what it wraps."""
+        return _private.Weakref(weakref.ref(self))
+
     def experimental_get_compiler_ir(self, /, *args: Any, **kwargs: Any) -> Callable[..., str]:
         """Returns a function that gives the program for these arguments, as HLO text."""
-        graph, arguments = self._find(args, kwargs)
+        graph, arguments = self._for_scope(args, kwargs)._find(args, kwargs)
 
         def compiler_ir(stage: str = "hlo") -> str:
             if stage not in ("hlo", "optimized_hlo"):
@@ -83,20 +91,42 @@ class Function:
 
         return compiler_ir
 
+    def _for_scope(self, args: Any, kwargs: Any) -> "Function":
+        """Each strategy has traces of its own, and so has each of its replicas."""
+        scope = _private.strategy_scope()
+        if scope is None:
+            return self
+        # A trace captures the distributed variables that it is passed, yet TensorFlow would use it
+        # for any others of the same shapes.
+        leaves = tf.nest.flatten((args, kwargs))
+        key = scope, *[x.ref() for x in leaves if isinstance(x, _private.DistributedVariable)]
+        if key not in self._by_scope:
+            strategy, replica = scope
+            own = Function(_private.clone(self._traced), self._soft_placement)
+            if replica is not None and isinstance(strategy, tf.distribute.MirroredStrategy):
+                own._replica = _replicas.traced_replica(strategy, replica)
+                own._shared_code = self._shared_code
+            self._by_scope[key] = own
+        return self._by_scope[key]
+
+    def _inlined(self) -> Any:
+        """Replicas that are traced into one graph cannot meet in a function that it calls."""
+        if _private.strategy_scope() is None:
+            return self._traced
+        return _private.with_autograph(self._traced.python_function)
+
     def _is_soft(self) -> bool:
         if self._soft_placement is None:
             return _private.soft_device_placement()
         return self._soft_placement
 
     def _find(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:
-        token = _is_tracing.set(True)
-        try:
+        with _tracing.tracing(), self._replica or contextlib.nullcontext():
             concrete = self._traced.get_concrete_function(*args, **kwargs)
-        finally:
-            _is_tracing.reset(token)
         key = (concrete, self._is_soft())
         if key not in self._graphs:
-            self._graphs[key] = CompiledGraph(*key)
+            shared = self._shared_code if self._replica else None
+            self._graphs[key] = CompiledGraph(*key, shared)
         return self._graphs[key], _private.flat_arguments(self._traced, concrete, args, kwargs)
 
     def _find_quickly(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:
@@ -117,6 +147,7 @@ class Function:
         return graph, arguments
 
 
+@_private.without_autograph
 class _BoundMethod:
     """Keeps an instance alive for as long as its method is held."""
 

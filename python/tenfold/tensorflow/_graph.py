@@ -11,6 +11,9 @@ from tenfold.tensorflow import _private
 # Marks the node by which a plain graph calls Tenfold, and names the function that it stands for.
 CALLEE = "_tenfold_callee"
 
+# Marks an Identity that stands for an XlaSharding, which TensorFlow itself could not run.
+SHARDING = "_tenfold_sharding"
+
 _LIST_MAKERS = frozenset(
     ["EmptyTensorList", "TensorListFromTensor", "TensorListReserve"]
     + ["TensorListScatter", "TensorListScatterV2", "TensorListSplit"]
@@ -31,6 +34,9 @@ def to_graph_def(graph: Any, for_host: bool) -> Any:
             if CALLEE in node.attr:
                 node.op = "StatefulPartitionedCall"
                 node.attr["f"].CopyFrom(node.attr[CALLEE])
+            if SHARDING in node.attr:
+                node.op = "XlaSharding"
+                node.attr["sharding"].CopyFrom(node.attr[SHARDING])
             if for_host:
                 _list_outputs(node, operation)
     graph_def.debug_info.CopyFrom(stacks.Build())
@@ -42,6 +48,10 @@ def bodies(graph_def: Any) -> Iterator[tuple[str, Any]]:
     yield "", graph_def.node
     for function in graph_def.library.function:
         yield function.signature.name, function.node_def
+
+
+def has_collectives(graph_def: Any) -> bool:
+    return any(node.op.startswith("Collective") for _, body in bodies(graph_def) for node in body)
 
 
 def _output_types(node: Any, output: Any) -> list[int]:

@@ -1,5 +1,6 @@
 """Runs the nodes that cannot be compiled, in TensorFlow, when the program calls for them."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -27,11 +28,14 @@ class Host:
 
     def __init__(self, calls: Sequence[HostCall]) -> None:
         self._calls = calls
-        self._kept: list[Tensor] = [None]
+        self._kept: dict[int, Tensor] = {0: None}
+        # A replica's partitions ask from several threads.
+        self._numbers = itertools.count(1)
 
     def keep(self, tensor: Tensor) -> Tensor:
-        self._kept.append(tensor)
-        return tf.constant(np.int64(len(self._kept) - 1))
+        number = next(self._numbers)
+        self._kept[number] = tensor
+        return tf.constant(np.int64(number))
 
     def find(self, handle: Tensor) -> Tensor:
         return self._kept[int(handle)]
@@ -49,7 +53,8 @@ class Host:
 def kernel(node: Any) -> Kernel:
     if node.op == "Const":
         value = node.attr["value"].tensor
-        constant = tf.constant(tf.make_ndarray(value), value.dtype)
+        with tf.init_scope():
+            constant = tf.constant(tf.make_ndarray(value), value.dtype)
         return lambda _: [constant]
     attrs: tuple[Any, ...] = ()
     for attr in _private.op_def(node.op).attr:
@@ -69,7 +74,11 @@ def _on_variables(op: str, run: Kernel) -> Kernel:
     positions = [i for i, argument in enumerate(arguments) if argument.type == tf.resource]
 
     def run_on_copies(inputs: list[Tensor]) -> list[Tensor]:
-        copies = {i: tf.Variable(inputs[i]) for i in positions if inputs[i].dtype != tf.resource}
+        copies = {
+            i: _private.PlainVariable(inputs[i])
+            for i in positions
+            if inputs[i].dtype != tf.resource
+        }
         outputs = run([copies[i].handle if i in copies else x for i, x in enumerate(inputs)])
         return outputs + [copy.read_value() for copy in copies.values()]
 

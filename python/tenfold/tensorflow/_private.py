@@ -1,16 +1,31 @@
 """All that is used of TensorFlow beyond its public interface."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import tensorflow as tf
 from tensorflow.core.framework import attr_value_pb2
+from tensorflow.core.function import trace_type
 from tensorflow.python import pywrap_tfe
+from tensorflow.python.autograph.core import ag_ctx
+from tensorflow.python.autograph.impl import api as autograph
+from tensorflow.python.compiler.xla.experimental import xla_sharding
+from tensorflow.python.distribute import (
+    device_util,
+    distribute_lib,
+    distribute_utils,
+    mirrored_run,
+    mirrored_strategy,
+    values,
+    values_util,
+)
 from tensorflow.python.eager import context, record
 from tensorflow.python.eager.polymorphic_function import function_type_utils
 from tensorflow.python.framework import op_def_registry, ops
 from tensorflow.python.ops import control_flow_util, handle_data_util, summary_ops_v2
-from tensorflow.python.ops.resource_variable_ops import variable_accessed
+from tensorflow.python.ops.resource_variable_ops import ResourceVariable, variable_accessed
 from tensorflow.python.saved_model import save_context
 from tensorflow.python.util import tf_stack
 
@@ -18,15 +33,30 @@ from tenfold import _native
 
 Tensor = Any
 Concrete = Any  # a function that has been traced for one signature
+Decorated = TypeVar("Decorated")
 
 EagerTensor = ops.EagerTensor
 DebugInfoBuilder = tf_stack.GraphDebugInfoBuilder
+Weakref = trace_type.Weakref
+eager_context = context.context
 op_def = op_def_registry.get
 to_array = pywrap_tfe.TFE_ToDlpackCapsule
 could_record = record.could_possibly_record
 should_record = record.should_record_backprop
 record_operation = record.record_operation
 stop_recording = record.stop_recording
+# Unlike tf.Variable, this is not distributed by a strategy's scope.
+PlainVariable = ResourceVariable
+
+DistributedVariable = values.DistributedVariable
+MirroredExtended = mirrored_strategy.MirroredExtended
+MirroredReplicaContext = mirrored_run._MirroredReplicaContext
+Sharding = xla_sharding.Sharding
+UpdateContext = distribute_lib.UpdateContext
+call_in_replica_threads = mirrored_run.call_for_each_replica
+current_replica = values_util.get_current_replica_id_as_int
+full_device_name = device_util.canonicalize
+select_replica = distribute_utils.select_replica
 
 
 def to_tensors(arrays: Sequence[_native.Array]) -> list[Tensor]:
@@ -103,6 +133,10 @@ def set_function_attribute(op: Any, name: str, concrete: Concrete) -> None:
     op._set_attr(name, attr_value_pb2.AttrValue(func=function))
 
 
+def set_bytes_attribute(op: Any, name: str, value: bytes) -> None:
+    op._set_attr(name, attr_value_pb2.AttrValue(s=value))
+
+
 def set_gradient(op: Any, gradient: Any) -> None:
     op._gradient_function = gradient
 
@@ -111,3 +145,59 @@ def summary_state() -> tuple[Any, Any, Any]:
     """This thread's default writer, its step, and the condition of tf.summary.record_if."""
     state = summary_ops_v2._summary_state
     return state.writer, state.step, state.is_recording
+
+
+def clone(traced: Any) -> Any:
+    """The same tf.function, without its traces."""
+    return traced._clone(traced.python_function)
+
+
+def with_autograph(fn: Callable[..., Any]) -> Any:
+    """As tf.function would call it."""
+    return autograph.tf_convert(fn, ag_ctx.ControlStatusCtx(ag_ctx.Status.ENABLED))
+
+
+def without_autograph(fn: Decorated) -> Decorated:
+    """Unlike do_not_convert, this costs nothing, and leaves AutoGraph on for what `fn` calls."""
+    autograph.autograph_artifact(fn)
+    return fn
+
+
+def strategy_scope() -> tuple[Any, int | None] | None:
+    """The strategy that this thread is in, if any, and the number of the replica, if any."""
+    stack = ops.get_default_graph()._distribution_strategy_stack
+    if not stack or not tf.distribute.has_strategy():
+        return None
+    replica = stack[-1].replica_context
+    return stack[-1].strategy, None if replica is None else replica._replica_id
+
+
+def intercept(owner: type, name: str, state: ContextVar[Any]) -> Callable[[Any], Any]:
+    """While `state` is set, the decorated function stands in for a method of TensorFlow's."""
+
+    def install(replacement: Any) -> Any:
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def method(*args: Any, **kwargs: Any) -> Any:
+            return (replacement if state.get() else original)(*args, **kwargs)
+
+        setattr(owner, name, method)
+        return replacement
+
+    return install
+
+
+def current_device() -> str:
+    return str(device_util.current() or "")
+
+
+def copy_to_device(tensor: Tensor, device: str) -> Tensor:
+    """Between logical CPUs, the copy shares the tensor's memory."""
+    return tensor._copy_to_device(device)
+
+
+def has_chosen_devices() -> bool:
+    """Whether it is too late to say how many logical CPUs there are."""
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    return bool(context.context()._initialized or tf.config.get_logical_device_configuration(cpu))

@@ -6,6 +6,7 @@
 #include "formats/scanner.h"
 #include "formats/tensorflow/import/frames.h"
 #include "formats/tensorflow/import/importer.h"
+#include "formats/tensorflow/import/sharding.h"
 #include "formats/tensorflow/ops/table.h"
 #include "ir/builder/trace.h"
 #include "ir/element_type.h"
@@ -71,8 +72,8 @@ class MainFunction {
 
 class GraphImport {
  public:
-  GraphImport(GraphDef& graph, const ImportRequest& request)
-      : request_(request), main_(graph, request), importer_(graph, request) {}
+  GraphImport(GraphDef& graph, const ImportRequest& request, int64_t partitions)
+      : request_(request), main_(graph, request), importer_(graph, request, partitions) {}
 
   Imported run() {
     Tensors arguments;
@@ -176,6 +177,7 @@ class GraphImport {
     for (const Parameter& parameter : parameters_)
       program.parameter_names.push_back(parameter.name);
     program.result_names = result_names_;
+    program.devices = importer_.devices().grid();
     for (std::vector<std::string>* names : {&program.parameter_names, &program.result_names}) {
       if (std::ranges::all_of(*names, &std::string::empty)) names->clear();
     }
@@ -206,7 +208,7 @@ Imported import_graph(GraphDef graph, const ImportRequest& request) {
   for (auto& [name, function] : graph.functions) name_locations(function.nodes, graph.location);
   try {
     rebuild_loops(graph.nodes, graph.functions);
-    return GraphImport(graph, request).run();
+    return GraphImport(graph, request, partition_count(graph)).run();
   } catch (const Error& error) {
     throw Error(error.code(), error.location().file ? error.location() : graph.location,
                 error.message());

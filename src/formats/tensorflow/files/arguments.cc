@@ -7,6 +7,7 @@
 #include "formats/scanner.h"
 #include "formats/tensorflow/errors.h"
 #include "formats/tensorflow/files/messages.h"
+#include "support/numbers.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -50,6 +51,10 @@ Argument from_declaration(const DeclaredInput& input, const PartialDims& dims) {
   return {Shape(*type, *dims), std::nullopt};
 }
 
+bool has_rows(const Literal& example, const PartialDims& dims, int replicas) {
+  return replicas > 1 && dims && example.shape().rank() == std::ssize(*dims) + 1;
+}
+
 bool is_array_type(DataType type) {
   return type == DataType::Invalid || element_type(type);
 }
@@ -91,7 +96,11 @@ Argument settle_argument(const DeclaredInput& input, size_t position,
     const Literal* example = find_example(input, position, options);
     if (example == nullptr) return from_declaration(input, dims);
     const ElementType type = element_type(input.type).value_or(example->shape().type());
-    return from_example(input.name, type, dims, *example);
+    if (!has_rows(*example, dims, options.replicas))
+      return from_example(input.name, type, dims, *example);
+    const Dims all_rows = joined({options.replicas}, dims.value_or(Dims()));
+    const Dims given = from_example(input.name, type, all_rows, *example).shape.dims();
+    return Argument{Shape(type, Dims(given.begin() + 1, given.end())), std::nullopt};
   });
 }
 

@@ -69,6 +69,10 @@ struct SaverField { enum : uint8_t { kRestoreOp = 3 }; };
 struct SignatureField { enum : uint8_t { kInput = 1, kOutput }; };
 struct TensorInfoField { enum : uint8_t { kName = 1, kType, kShape }; };
 
+struct ShardingField {
+  enum : uint8_t { kType = 1, kTiles = 3, kDevices, kLastTileReplicates = 6, kSubgroups = 8 };
+};
+
 struct BundleHeaderField { enum : uint8_t { kShards = 1, kBigEndian }; };
 struct BundleEntryField { enum : uint8_t { kType = 1, kShape, kShard, kOffset, kSize, kCrc, kSlice }; };
 struct SliceField { enum : uint8_t { kExtent = 1 }; };

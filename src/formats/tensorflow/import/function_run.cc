@@ -203,8 +203,8 @@ class FunctionRun {
       if (callees.empty() || callees[0] != op.node().op) refuse("{}", kUnknownOp);
       return importer_.call(importer_.function(callees[0]), op.tensors());
     } catch (const Error& error) {
-      if (error.code() != Code::Unimplemented || !importer_.request().has_host || !callees.empty())
-        throw;
+      const bool host_can = callees.empty() && !needs_other_devices(op.node().op);
+      if (error.code() != Code::Unimplemented || !importer_.request().has_host || !host_can) throw;
     }
     return importer_.host().run(op.tensors());
   }

@@ -37,12 +37,13 @@ Liveness both(const Liveness& a, const Liveness& b) {
   return {.condition = std::make_shared<const Expr>(*a.condition & *b.condition)};
 }
 
-Importer::Importer(const GraphDef& graph, const ImportRequest& request)
+Importer::Importer(const GraphDef& graph, const ImportRequest& request, int64_t partitions)
     : graph_(graph),
       request_(request),
       builder_(request.name),
       known_values_(builder_),
-      host_(*this) {
+      host_(*this),
+      devices_(partitions) {
   move_to({});
 }
 

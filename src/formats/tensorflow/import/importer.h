@@ -3,6 +3,7 @@
 #include <set>
 
 #include "formats/tensorflow/import.h"
+#include "formats/tensorflow/import/devices.h"
 #include "formats/tensorflow/import/host.h"
 #include "formats/tensorflow/import/known_values.h"
 #include "formats/tensorflow/import/variables.h"
@@ -27,13 +28,14 @@ Liveness both(const Liveness& a, const Liveness& b);
 /// The state of one import. Functions are inlined as they are called, so every shape is static.
 class Importer {
  public:
-  Importer(const GraphDef& graph, const ImportRequest& request);
+  Importer(const GraphDef& graph, const ImportRequest& request, int64_t partitions);
 
   const ImportRequest& request() const { return request_; }
   Builder& builder() { return builder_; }
   KnownValues& known_values() { return known_values_; }
   Variables& variables() { return variables_; }
   Host& host() { return host_; }
+  Devices& devices() { return devices_; }
 
   const FunctionDef& function(std::string_view name) const;
   std::vector<std::string> functions_named_by(const NodeDef& node) const;
@@ -84,6 +86,7 @@ class Importer {
   KnownValues known_values_;
   Variables variables_;
   Host host_;
+  Devices devices_;
   Position position_;
   int depth_ = 0;
   int64_t visited_nodes_ = 0;

@@ -59,6 +59,7 @@ std::span<const Family> families() {
       {"Indexing", scatter_ops()},
       {"Segments and sparse tensors", segment_ops()},
       {"Segments and sparse tensors", sparse_ops()},
+      {"Several devices", collective_ops()},
   };
   // clang-format on
   return all;

@@ -36,6 +36,7 @@ OpRows activation_ops();
 OpRows arithmetic_ops();
 OpRows basic_ops();
 OpRows cast_ops();
+OpRows collective_ops();
 OpRows color_ops();
 OpRows control_ops();
 OpRows convolution_ops();
@@ -81,5 +82,7 @@ std::vector<std::string_view> split_words(std::string_view text);
 const OpRow* find_op(std::string_view name);
 /// Whether the op can be expected to compile when nothing is known of its inputs.
 bool is_usually_compiled(std::string_view name);
+/// Whether the op is about the program's devices, so that the host cannot take it over.
+bool needs_other_devices(std::string_view name);
 
 }  // namespace tenfold::tensorflow
