@@ -123,15 +123,21 @@ std::vector<Part> Splitter::add_node(const Node& node) {
   }
 }
 
-std::vector<Part> Splitter::add_op(const Node& node) {
+Sharding Splitter::offered(Value operand) const {
+  const Sharding& made = as_made(operand);
+  const Sharding& wished = context_.preferences.of(operand);
   // Terms are summed on their way here, and can land on any axis for the same price.
+  const bool can_scatter = !common(made.unreduced, wished.tiled()).empty();
+  // Digits that made way for one op go back, or the next would gather its weights to suit them.
+  const bool has_moved = made.axes != wished.axes &&
+                         context_.mesh.size(made.tiled()) == context_.mesh.size(wished.tiled());
+  return can_scatter || has_moved ? wished : made;
+}
+
+std::vector<Part> Splitter::add_op(const Node& node) {
   std::vector<Sharding> operands;
-  for (const Value operand : node.operands) {
-    const Sharding& made = as_made(operand);
-    const Sharding& wished = context_.preferences.of(operand);
-    const bool can_scatter = !common(made.unreduced, wished.tiled()).empty();
-    operands.push_back(can_scatter ? wished : made);
-  }
+  operands.reserve(node.operands.size());
+  for (const Value operand : node.operands) operands.push_back(offered(operand));
   const Split split = choose_split(context_.mesh, node, operands, preferred(results_of(node)));
   for (size_t i = 0; i < operands.size(); ++i) note_gathering(node, i, split.operands[i]);
   const Values own = parts(node.operands, split.operands);

@@ -44,6 +44,8 @@ class Splitter {
   Values parts(const Values& values, const std::vector<Sharding>& wanted);
   std::vector<Sharding> preferred(const Values& values) const;
   const Sharding& as_made(Value value) const { return versions_[value].front().sharding; }
+  /// The sharding that an operand counts as having when its user is split.
+  Sharding offered(Value operand) const;
   void note_gathering(const Node& node, size_t operand, const Sharding& wanted);
 
   const Context& context_;
