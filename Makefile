@@ -44,6 +44,7 @@ bench: configure
 	  call_overheads fma_peak
 	$(WITH_BUILD) $(if $(IS_KERAS),$(TENSORFLOW_PYTHON),$(PYTHON)) bench/$(SUITE).py $(ONLY) $(RECORDING)
 	$(if $(filter workloads,$(SUITE)$(ONLY)),$(WITH_BUILD) $(PYTHON) bench/overheads.py $(RECORDING))
+	$(if $(filter workloads,$(SUITE)$(ONLY)),$(WITH_BUILD) $(PYTHON) bench/devices.py $(RECORDING))
 
 # Measures every math function, f32 on all inputs, and rewrites the tables of docs/accuracy.md.
 # An interrupted run resumes. A new build starts again.

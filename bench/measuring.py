@@ -53,3 +53,9 @@ def write_whole(path: Path, text: str) -> None:
 def cpu_text() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     return f"{model[1] if model else platform.machine()}, {cores()} cores"
+
+
+def megabytes_of(field: str) -> float:
+    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    assert found
+    return int(found[1]) / 1024

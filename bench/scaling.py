@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from jax import Array, lax
 
 from figures import markdown_table
 from harness import Program, warm_up
-from measuring import DOCUMENT, fastest, replace_tables
+from measuring import DOCUMENT, fastest, megabytes_of, replace_tables
 
 EQUATIONS = (25, 100, 250)
 TRIES = 3
@@ -58,12 +57,6 @@ def unrolled_model(equations: int, xp: Any = jnp, scan: Callable[..., Any] = lax
         return xp.sum(scan(step, start, length=100)[0] ** 2)
 
     return loss, (rng.uniform(0.1, 1, equations), rng.uniform(0.5, 1, equations))
-
-
-def megabytes_of(field: str) -> float:
-    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    assert found
-    return int(found[1]) / 1024
 
 
 def measure_here(backend: str, equations: int) -> Measurement:
