@@ -203,6 +203,16 @@ def test_other_callbacks_run_once_on_whole_arrays(ordered, capsys):
     assert capsys.readouterr().out == f"sum {X.sum()}\n"
 
 
+def test_a_callback_does_not_see_the_callers_mesh():
+    def function(x):
+        return jax.pure_callback(jnp.negative, jax.ShapeDtypeStruct(x.shape, x.dtype), x)
+
+    with jax.set_mesh(row()):
+        eager = jax.shard_map(function, in_specs=P("i"), out_specs=P("i"))
+        for run in (eager, jax.jit(eager)):
+            assert_shards_equal(run(split(X, row(), "i")), -X)
+
+
 @pytest.mark.parametrize("failing", [0, 3])
 def test_an_error_on_one_device_ends_the_wait_of_the_others(failing):
     def refuse(index):

@@ -92,7 +92,9 @@ def call(callback_id: int, operands: Any, results: Any) -> None:
     callback = _live.get(callback_id)
     if callback is None:
         raise LookupError("the function is gone: a program with callbacks cannot be saved")
-    callback(operands, results)
+    # The caller's thread may have a mesh set, but the function's arguments are on a CPU device.
+    with private.without_mesh():
+        callback(operands, results)
 
 
 def install() -> None:

@@ -1,10 +1,11 @@
 """Every use of a name that JAX keeps private. Importing this fails on an unknown JAX."""
 
+import contextlib
 import dataclasses
 import importlib
 import operator
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -72,6 +73,9 @@ _client = _module(
 _compiler = _module("jax._src.compiler", "backend_compile_and_load")
 _conditionals = _module("jax._src.lax.control_flow.conditionals", "cond_p", "platform_index_p")
 _config = _module("jax._src.config", "cpu_collectives_implementation")
+_config = _module(
+    "jax._src.config", "abstract_mesh_context_manager.swap_local", "device_context.swap_local"
+)
 _core = _module("jax._src.core", "abstract_token", "is_constant_shape", "physical_aval")
 _distributed = _module(
     "jax._src.distributed",
@@ -82,6 +86,7 @@ _distributed = _module(
 _dlpack = _module("jax._src.dlpack", "DLDeviceType", "_check_device", "_place_array")
 _export = _module("jax._src.export._export", "call_exported_p")
 _linalg = _module("jax._src.lax.linalg", "geqrf_p", "initialize_lapack")
+_mesh = _module("jax._src.mesh", "empty_abstract_mesh", "empty_concrete_mesh")
 _mlir = _module(
     "jax._src.interpreters.mlir",
     "_lowerings",
@@ -295,6 +300,18 @@ def replace_last_callback(context: Any, replace: Callable[[Any], Any]) -> Any:
     replacement = module.host_callbacks[-1] = replace(module.host_callbacks[-1])
     module.add_keepalive(replacement)
     return replacement
+
+
+@contextlib.contextmanager
+def without_mesh() -> Iterator[None]:
+    """Like jax.set_mesh(None), which refuses to work inside an eager shard_map."""
+    abstract = _config.abstract_mesh_context_manager.swap_local(_mesh.empty_abstract_mesh)
+    concrete = _config.device_context.swap_local(_mesh.empty_concrete_mesh)
+    try:
+        yield
+    finally:
+        _config.abstract_mesh_context_manager.set_local(abstract)
+        _config.device_context.set_local(concrete)
 
 
 # FFI registrations.
