@@ -18,6 +18,7 @@ EXAMPLE = ROOT / "examples/jax/parallel_transformer.py"
 model = SimpleNamespace(**runpy.run_path(str(EXAMPLE)))
 loopback = SimpleNamespace(**runpy.run_path(str(ROOT / "bench/loopback.py")))
 TIMEOUT_S = 200  # below the 300 after which JAX's own barrier would end a job
+ENVELOPE_BYTES = 256
 
 PRELUDE = """
 import os, signal, sys, time
@@ -42,13 +43,35 @@ def run_job(*arguments, **variables):
     return loopback.run_ranks(2, *map(str, arguments), timeout_s=TIMEOUT_S, **variables)
 
 
+def bytes_sent(profile):
+    """By Open MPI's own count, without the envelope that goes with each message."""
+    size, messages = re.search(r"^E\t0\t1\t(\d+) bytes\t(\d+)", profile.read_text(), re.M).groups()
+    collectives = (int(messages) - 1) // 2  # The last envelope is for leaving.
+    return int(size) - ENVELOPE_BYTES * (collectives + 1)
+
+
+def bytes_reduced(mode, s):
+    """The formulas of docs/devices.md."""
+    if mode == "tensor":
+        return 4 * 6 * s.layers * s.batch * s.length * s.width
+    weights = (2 * s.vocabulary + s.length + s.layers * (4 * s.width + 2 * s.hidden)) * s.width
+    return 4 * (weights + 1)  # with the loss
+
+
 @pytest.mark.parametrize("mode", ["data", "tensor"])
-def test_training_gives_the_losses_of_one_device(mode):
-    done = run_job(EXAMPLE, mode, "--layers=1", "--steps=3")
+def test_training_gives_the_losses_of_one_device_with_the_stated_traffic(mode, tmp_path):
+    sizes, steps = model.Sizes(layers=1), 3
+    counting = {
+        "OMPI_MCA_pml_monitoring_enable": "2",
+        "OMPI_MCA_pml_monitoring_enable_output": "3",
+        "OMPI_MCA_pml_monitoring_filename": str(tmp_path / "sent"),
+    }
+    done = run_job(EXAMPLE, mode, f"--layers={sizes.layers}", f"--steps={steps}", **counting)
     assert done.returncode == 0, done.stderr
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", done.stdout)]
-    expected = model.train(model.Sizes(layers=1), model.make_mesh("one", jax.devices()), 3)
+    expected = model.train(sizes, model.make_mesh("one", jax.devices()), steps)
     np.testing.assert_allclose(losses, list(expected), rtol=1e-5)
+    assert bytes_sent(tmp_path / "sent.0.prof") == steps * bytes_reduced(mode, sizes)
 
 
 def test_collectives_and_global_arrays_over_tcp():

@@ -169,6 +169,10 @@ def _is_cache_used(original: Callable[[Any], bool], backend: Any) -> bool:
     return original(SimpleNamespace(platform="cpu") if backend.platform == PLATFORM else backend)
 
 
+def is_one_of_several_on_tenfold() -> bool:
+    return _distributed.global_state.num_processes > 1 and bool(jax.config.values["jax_platforms"])
+
+
 def wrap_distributed_shutdown(wrapper: Wrapper) -> None:
     _wrap(_distributed.global_state, "shutdown", wrapper)
 

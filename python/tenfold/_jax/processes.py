@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import sys
+import traceback
 from collections.abc import Callable
 
 from tenfold import plugin_path
@@ -10,16 +11,24 @@ from tenfold._jax import private
 
 
 def install() -> None:
-    private.wrap_distributed_shutdown(_shut_down)
+    if private.is_one_of_several_on_tenfold():
+        private.wrap_distributed_shutdown(_shut_down)
 
 
 def _shut_down(original: Callable[[], None]) -> None:
     """JAX calls this at exit. Its barrier would not notice that a peer waits in a collective."""
+    _say_last_words()
     leave_job = ctypes.CDLL(str(plugin_path())).tenfold_leave_job
     leave_job.restype = None
     has_failed = hasattr(sys, "last_value")  # Python sets it when an exception is not caught.
+    leave_job(ctypes.c_bool(has_failed))
+    original()
+
+
+def _say_last_words() -> None:
+    """Leaving may end the process, also in a `finally` that an exception is passing through."""
+    if isinstance(sys.exception(), Exception):
+        traceback.print_exc()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError, OSError, ValueError):  # It is absent or closed.
             stream.flush()
-    leave_job(ctypes.c_bool(has_failed))
-    original()
