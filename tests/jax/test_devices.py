@@ -170,13 +170,14 @@ def test_the_text_says_where_an_array_is_gathered():
     assert "test_devices.py" in note and "sort gathers" in note
 
 
-def test_callbacks_in_shard_map_run_on_every_device(capsys):
+@pytest.mark.parametrize("ordered", [False, True])
+def test_callbacks_in_shard_map_run_on_every_device(ordered, capsys):
     seen = {}
 
     def function(x):
         index = lax.axis_index("i")
         jax.debug.print("device {}", index)
-        io_callback(lambda i, part: seen.update({int(i): part}), None, index, x)
+        io_callback(lambda i, part: seen.update({int(i): part}), None, index, x, ordered=ordered)
         return x + jax.pure_callback(np.flip, jax.ShapeDtypeStruct(x.shape, x.dtype), x)
 
     assert_shards_equal(on_quarters(function)(X), np.vstack(QUARTERS + QUARTERS[:, ::-1, ::-1]))

@@ -102,6 +102,7 @@ class Sections {
 Dialect dialect_named(std::string_view name) {
   if (name == "builtin") return Dialect::Builtin;
   if (name == "vhlo") return Dialect::Vhlo;
+  if (name == "stablehlo") return Dialect::Stablehlo;
   return name == "sdy" ? Dialect::Sdy : Dialect::Other;
 }
 

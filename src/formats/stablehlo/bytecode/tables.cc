@@ -77,6 +77,8 @@ Type Tables::type_at(uint64_t index, const Cursor& in) {
     const std::optional<ElementType> scalar = scalar_type_named(name);
     return scalar ? Type::scalar(*scalar) : Type::unsupported(std::string(name));
   }
+  // Shardy's ops keep StableHLO's own token, which is that dialect's type number 0.
+  if (entry.dialect == Dialect::Stablehlo && entry.data.number() == 0) return Type::token();
   Type type = entry.dialect == Dialect::Vhlo      ? vhlo_type(entry.data)
               : entry.dialect == Dialect::Builtin ? builtin_type(entry.data)
                                                   : Type::unsupported("a type of another dialect");
@@ -89,7 +91,9 @@ Attribute Tables::attribute_at(uint64_t index, const Cursor& in) {
   const Descent descent(*this, in);
   if (entry.is_text) return Attribute::opaque(std::string(entry.data.terminated_text()));
   if (entry.dialect == Dialect::Sdy) return sdy_attribute(entry.data);
-  if (entry.dialect == Dialect::Other) return Attribute::opaque("#unknown<>");
+  if (entry.dialect != Dialect::Vhlo && entry.dialect != Dialect::Builtin) {
+    return Attribute::opaque("#unknown<>");
+  }
 
   // All uses of a constant share its elements.
   const auto known = known_constants_.find(index);

@@ -10,7 +10,7 @@
 
 namespace tenfold::mlir {
 
-enum class Dialect : uint8_t { Builtin, Vhlo, Sdy, Other };
+enum class Dialect : uint8_t { Builtin, Vhlo, Stablehlo, Sdy, Other };
 
 /// The strings, types, attributes and locations of a bytecode file, which ops name by index. Each
 /// is decoded only when asked for. The methods that take a cursor read such an index from it.
