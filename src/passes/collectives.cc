@@ -166,10 +166,11 @@ bool is_about_devices(const Node& node) {
 }  // namespace
 
 FunctionPtr expand_collectives(const FunctionPtr& entry, DeviceGrid grid) {
-  return replace_nodes(entry, &is_about_devices,
-                       [&](GraphBuilder& b, const Node& node, const Values& operands) {
-                         return expand(b, node, operands, grid);
-                       });
+  return replace_nodes(
+      entry, [](const Node& node) { return is_about_devices(node); },
+      [&](GraphBuilder& b, const Node& node, const Values& operands) {
+        return expand(b, node, operands, grid);
+      });
 }
 
 }  // namespace tenfold::passes
