@@ -107,6 +107,25 @@ def test_replicas_communicate(way):
     assert_close(outcome(way), outcome(plainly))
 
 
+def test_replicas_scatter_into_a_variable(way):
+    def outcome(way):
+        with MIRRORED.scope():
+            kinds = [Aggregation.SUM, Aggregation.MEAN, Aggregation.ONLY_FIRST_REPLICA]
+            tables = [tf.Variable(whole([4, 2]), aggregation=kind) for kind in kinds]
+
+        def step(rows):
+            for table in tables:
+                with tf.GradientTape() as tape:
+                    loss = tf.gather(table, rows) ** 2
+                table.scatter_sub(tape.gradient(loss, table))
+            tables[2].scatter_update(tf.IndexedSlices(tf.ones([2, 2]), 3 - rows))
+
+        way(MIRRORED.run, step)(spread(MIRRORED, [[0, 1], [1, 3]]))
+        return tf.function(lambda: [local(table) for table in tables])()
+
+    assert_close(outcome(way), outcome(plainly))
+
+
 def test_an_all_reduce_is_a_collective_also_in_a_loop():
     strategy = tf.distribute.MirroredStrategy([f"CPU:{i}" for i in range(4)])
 

@@ -101,21 +101,32 @@ def _each_replicas(value: Any) -> list[Tensor]:
     return list(tf.unstack(_for_any_type(_stack, _merging.get().own_tensor(value))))
 
 
-@_private.intercept(MirroredExtended, "_reduce_to", _merging)
-def _reduce_to(extended: Any, reduce_op: Any, value: Any, destinations: Any, options: Any) -> Any:
+def _reduced(reduce_op: Any, value: Any, keeps_rows: bool = False) -> Any:
     replica = _merging.get()
 
-    def reduce(leaf: Any) -> Tensor:
-        total = _for_any_type(_sum, replica.own_tensor(leaf))
+    def scaled(total: Tensor) -> Tensor:
         is_mean = reduce_op == tf.distribute.ReduceOp.MEAN
         return total / replica.num_replicas_in_sync if is_mean else total
+
+    def reduce(leaf: Any) -> Any:
+        own = replica.own_part(leaf)
+        if keeps_rows and isinstance(own, tf.IndexedSlices):
+            rows, indices = (tf.concat(_each_replicas(x), 0) for x in (own.values, own.indices))
+            return tf.IndexedSlices(scaled(rows), indices, own.dense_shape)
+        return scaled(_for_any_type(_sum, replica.own_tensor(leaf)))
 
     return tf.nest.map_structure(reduce, value)
 
 
+@_private.intercept(MirroredExtended, "_reduce_to", _merging)
+def _reduce_to(extended: Any, reduce_op: Any, value: Any, destinations: Any, options: Any) -> Any:
+    """A variable's scatter methods come here, and take nothing but rows."""
+    return _reduced(reduce_op, value, keeps_rows=isinstance(destinations, DistributedVariable))
+
+
 @_private.intercept(MirroredExtended, "_batch_reduce_to", _merging)
 def _batch_reduce_to(extended: Any, reduce_op: Any, pairs: Any, options: Any) -> list[Any]:
-    return [_reduce_to(extended, reduce_op, *pair, options) for pair in pairs]
+    return [_reduced(reduce_op, value) for value, _ in pairs]
 
 
 @_private.intercept(MirroredExtended, "_gather_to_implementation", _merging)
@@ -126,6 +137,9 @@ def _gather_to(extended: Any, value: Any, destinations: Any, axis: int, options:
 @_private.intercept(MirroredExtended, "_broadcast_to", _merging)
 def _broadcast_to(extended: Any, tensor: Any, destinations: Any) -> Any:
     """A Python number stays one, so that it takes the type of the variable that it is meant for."""
+    if isinstance(tensor, tf.IndexedSlices):
+        rows, indices = (_each_replicas(x)[0] for x in (tensor.values, tensor.indices))
+        return tf.IndexedSlices(rows, indices, tensor.dense_shape)
     return tensor if isinstance(tensor, (float, int)) else _each_replicas(tensor)[0]
 
 
