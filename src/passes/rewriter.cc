@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/uses.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 
@@ -14,15 +15,6 @@ constexpr int kMaxRuleDepth = 32;
 
 bool is_call(const Node& node) {
   return node.op == Op::Call || node.op == Op::Fusion;
-}
-
-ResultTable<int> count_uses(const Function& function) {
-  ResultTable<int> uses(function);
-  for (const auto& node : function.nodes) {
-    for (Value operand : node->operands) ++uses[operand];
-  }
-  for (Value result : function.results) ++uses[result];
-  return uses;
 }
 
 }  // namespace

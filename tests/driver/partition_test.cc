@@ -45,6 +45,22 @@ next_row {
   y = f32[12,6] dynamic-update-slice(x, new, i, zero)
   r = (s32[], f32[12,6], f32[6,6]) tuple(j, y, w)
 }
+below_three {
+  s = (s32[], f32[12,12], f32[12,12]) parameter(0)  i = s32[] get-tuple-element(s), index=0
+  n = s32[] constant(3)  r = pred[] compare(i, n), direction=LT
+}
+below_a_million {
+  s = (s32[], f32[12,12], f32[12,12]) parameter(0)  total = f32[12,12] get-tuple-element(s), index=2
+  zero = f32[] constant(0)  all = f32[] reduce(total, zero), dimensions={0,1}, to_apply=sum
+  n = f32[] constant(1e6)  r = pred[] compare(all, n), direction=LT
+}
+add_square {
+  s = (s32[], f32[12,12], f32[12,12]) parameter(0)  i = s32[] get-tuple-element(s), index=0
+  x = f32[12,12] get-tuple-element(s), index=1  total = f32[12,12] get-tuple-element(s), index=2
+  one = s32[] constant(1)  j = s32[] add(i, one)  y = f32[12,12] reverse(x), dimensions={1}
+  square = f32[12,12] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+  more = f32[12,12] add(total, square)  r = (s32[], f32[12,12], f32[12,12]) tuple(j, y, more)
+}
 negated { x = f32[12,12] parameter(0)  y = f32[12,12] negate(x) }
 flipped { x = f32[12,12] parameter(0)  y = f32[12,12] transpose(x), dimensions={1,0} }
 )";
@@ -69,10 +85,22 @@ constexpr const char* kLoop = R"(
   s = (s32[], f32[12,6], f32[6,6]) tuple(zero, x, w)
   r = (s32[], f32[12,6], f32[6,6]) while(s), condition=more_rows, body=next_row
   y = f32[12,6] get-tuple-element(r), index=1)";
+constexpr const char* kSumOfProducts = R"(
+  x = f32[12,12] parameter(0)  w = f32[12,12] parameter(1)
+  p = f32[12,12] dot(x, w), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+  q = f32[12,12] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+  t = f32[12,12] transpose(p), dimensions={1,0}  s = f32[12,12] add(t, q)  y = f32[4,36] reshape(s))";
+constexpr const char* kRunningTotal = R"(
+  x = f32[12,12] parameter(0)  start = f32[12,12] parameter(1)  zero = s32[] constant(0)
+  s = (s32[], f32[12,12], f32[12,12]) tuple(zero, x, start)
+  r = (s32[], f32[12,12], f32[12,12]) while(s), body=add_square, condition=)";
 constexpr const char* kIdentity = "x = f32[24,24] parameter(0)  y = f32[24,24] negate(x)";
 
 /// Sizes that every mesh divides, so that each rule for splitting is met.
 const Texts kPrograms = {
+    kSumOfProducts,
+    kRunningTotal + std::string("below_three"),
+    kRunningTotal + std::string("below_a_million"),
     kIdentity,
     kProduct,
     kConvolution,
@@ -182,6 +210,29 @@ TEST(Partition, ProductsCommunicateOnlyToSum) {
               IsEmpty());
 }
 
+TEST(Partition, ASumOfSumsCommunicatesOnce) {
+  EXPECT_THAT(collectives_of(program_of(kSumOfProducts, 4, {kRows, kRows})),
+              ElementsAre("all-reduce"));
+}
+
+TEST(Partition, ARunningTotalIsSummedAfterItsLoop) {
+  const Program program =
+      program_of(kRunningTotal + std::string("below_three"), 4, {kRows, kWhole});
+  EXPECT_THAT(collectives_of(program), ElementsAre("all-reduce"));
+  const Partitioned partitioned = partition(program);
+  const auto is_sum = [](const auto& node) { return node->op == Op::AllReduce; };
+  EXPECT_EQ(std::ranges::count_if(partitioned.program.entry->nodes, is_sum), 1);
+}
+
+TEST(Partition, RowsFromATableAreSplitLikeTheirIndices) {
+  const Program program = program_of(R"(
+      table = f32[64,8] parameter(0)  rows = s32[4] parameter(1)  at = s32[4,1] broadcast(rows), dimensions={0}
+      y = f32[4,8] gather(table, at), offset_dims={1}, collapsed_slice_dims={0}, start_index_map={0},
+          index_vector_dim=1, slice_sizes={1,8})",
+                                     4, {kColumns, "{devices=[4]<=[4]}"});
+  EXPECT_THAT(partition(program).whole.result_shardings, ElementsAre(kRows));
+}
+
 TEST(Partition, EachChangeOfShardingTakesTheCheapestCollective) {
   const auto change = [](const char* from, const char* to) {
     return collectives_of(program_of(kIdentity, 4, {from}, {to}));
@@ -248,6 +299,17 @@ TEST(Partition, NarrowProductsRoundOnce) {
                                                        2, {"{devices=[2]<=[2]}"}));
   const auto parts = partitioned.split(std::vector{parse_literal("bf16[4] {256, 1, -256, 0}")});
   EXPECT_EQ(partitioned.join(run_on_devices(compile(partitioned.program), parts)).to_string(), "1");
+}
+
+TEST(Partition, NarrowTermsStayWideUntilTheyAreSummed) {
+  const Partitioned partitioned = partition(program_of(R"(
+      x = bf16[4] parameter(0)  one = bf16[] constant(1)  ones = bf16[4] broadcast(one), dimensions={}
+      p = bf16[] dot(x, ones), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+      q = bf16[] dot(ones, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+      y = bf16[] add(p, q))",
+                                                       2, {"{devices=[2]<=[2]}"}));
+  const auto parts = partitioned.split(std::vector{parse_literal("bf16[4] {256, 1, -256, 0}")});
+  EXPECT_EQ(partitioned.join(run_on_devices(compile(partitioned.program), parts)).to_string(), "2");
 }
 
 TEST(Partition, AnEffectHappensOnceAndAllSeeItsResult) {

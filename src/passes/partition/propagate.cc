@@ -41,12 +41,16 @@ struct Edge {
   Urgency urgency;
   /// Whether all its slots are one array, whose terms may then stay apart.
   bool is_identity = false;
+  /// Whether its first slot is a table. However large that is, only the rows that are read move.
+  bool is_look_up = false;
 };
 
-Urgency urgency_of(Op op) {
-  if (has_trait(op, kElementwise) || op == Op::Reshape || op == Op::Transpose)
+Urgency urgency_of(const Node& node) {
+  if (has_trait(node.op, kElementwise) || node.op == Op::Reshape || node.op == Op::Transpose)
     return Urgency::Exact;
-  return op == Op::Broadcast ? Urgency::Anywhere : Urgency::Forward;
+  if (node.op != Op::Broadcast) return Urgency::Forward;
+  const bool repeats = node.shape().element_count() > node.operands[0].shape().element_count();
+  return repeats ? Urgency::Anywhere : Urgency::Exact;
 }
 
 class Propagation {
@@ -147,8 +151,11 @@ class Propagation {
       case Op::Conditional: return add_branches(node, results, manual);
       case Op::ManualComputation: return add_manual(node, operands, results, manual);
       default:
-        return add_edge(
-            {factors_of(node), joined(operands, results), operands.size(), urgency_of(node.op)});
+        return add_edge({.rule = factors_of(node),
+                         .slots = joined(operands, results),
+                         .first_result = operands.size(),
+                         .urgency = urgency_of(node),
+                         .is_look_up = node.op == Op::Gather});
     }
   }
 
@@ -222,8 +229,9 @@ class Propagation {
     std::erase_if(sources, [&](int64_t array) { return slot(array).sharding.used().empty(); });
     if (sources.empty()) return;
     // Where arrays disagree, it is cheaper to move the smaller.
-    std::ranges::stable_sort(sources, std::greater(),
-                             [&](int64_t array) { return product(slot(array).dims); });
+    std::ranges::stable_sort(sources, std::greater(), [&](int64_t array) {
+      return edge.is_look_up && array == 0 ? 0 : product(slot(array).dims);
+    });
 
     Assignment assignment(mesh_, edge.rule);
     for (const Factor::Kind kind :

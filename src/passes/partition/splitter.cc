@@ -52,7 +52,8 @@ Splitter::Splitter(const Context& context, GraphBuilder& builder, const Function
       code_(builder, context.mesh, context.replicas),
       function_(function),
       is_manual_(is_manual),
-      versions_(function) {}
+      versions_(function),
+      sums_(function) {}
 
 void Splitter::add_nodes(const std::vector<Part>& parameters) {
   for (size_t i = 0; i < parameters.size(); ++i)
@@ -139,6 +140,7 @@ std::vector<Part> Splitter::add_op(const Node& node) {
   operands.reserve(node.operands.size());
   for (const Value operand : node.operands) operands.push_back(offered(operand));
   const Split split = choose_split(context_.mesh, node, operands, preferred(results_of(node)));
+  if (const std::optional<Part> terms = add_before_summing(node, split)) return {*terms};
   for (size_t i = 0; i < operands.size(); ++i) note_gathering(node, i, split.operands[i]);
   const Values own = parts(node.operands, split.operands);
   if (!is_manual_ && joins_replicas(node))
@@ -146,6 +148,26 @@ std::vector<Part> Splitter::add_op(const Node& node) {
   if (!std::ranges::all_of(joined(split.operands, split.results), is_replicated))
     return add_local_op(code_, node, split, own);
   return as_parts(add_whole_op(node, own), split.results);
+}
+
+std::optional<Part> Splitter::add_before_summing(const Node& node, const Split& split) {
+  if (!sums_.can_pass(node)) return std::nullopt;
+  Values terms;
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    if (as_made(node.operands[i]).axes != split.operands[i].axes) return std::nullopt;
+    terms.push_back(versions_[node.operands[i]].front().value);
+  }
+  Digits& first = versions_[node.operands.front()].front().sharding.unreduced;
+  Digits& last = versions_[node.operands.back()].front().sharding.unreduced;
+  // A loop's state cannot become wider, so it would round each device's terms on their own.
+  if (terms.front().type() == terms.back().type()) {
+    if (accumulators_.contains(node.operands.front().node)) first = last;
+    if (accumulators_.contains(node.operands.back().node)) last = first;
+  }
+  if (first.empty() || first != last) return std::nullopt;
+  const Sharding sharding = {split.results[0].axes, first};
+  const Shape tile = context_.mesh.tile_shape(node.shape(), sharding);
+  return Part{add_on_terms(b_, node, terms, tile.dims()), sharding};
 }
 
 Values Splitter::add_whole_op(const Node& node, const Values& operands) {
@@ -167,27 +189,44 @@ void Splitter::note_gathering(const Node& node, size_t operand, const Sharding& 
                            mesh.tile_shape(value.shape(), wanted).to_string())});
 }
 
+void Splitter::add_as_region() {
+  std::vector<Part> parameters;
+  for (const Value parameter : function_.parameters) {
+    const Sharding& sharding = context_.preferences.of(parameter);
+    parameters.push_back(
+        {b_.parameter(context_.mesh.tile_shape(parameter.shape(), sharding)), sharding});
+  }
+  add_nodes(parameters);
+}
+
 FunctionPtr Splitter::split_region(const Function& region,
                                    const std::vector<Sharding>& results) const {
   GraphBuilder b(region.name);
-  std::vector<Part> parameters;
-  for (const Value parameter : region.parameters) {
-    const Sharding& sharding = context_.preferences.of(parameter);
-    parameters.push_back(
-        {b.parameter(context_.mesh.tile_shape(parameter.shape(), sharding)), sharding});
-  }
   Splitter inner(context_, b, region, is_manual_);
-  inner.add_nodes(parameters);
+  inner.add_as_region();
   return b.finish(inner.parts(region.results, results));
 }
 
+FunctionPtr Splitter::split_body(const Node& loop, std::vector<Sharding>& state) const {
+  const Function& body = *loop.regions[1];
+  GraphBuilder b(body.name);
+  Splitter inner(context_, b, body, is_manual_);
+  const DeferredSums condition(*loop.regions[0]);
+  for (size_t i = 0; i < state.size(); ++i) {
+    if (state[i].unreduced.empty() && inner.sums_.only_accumulates(i, condition))
+      inner.accumulators_.insert(body.parameters[i].node);
+  }
+  inner.add_as_region();
+  for (size_t i = 0; i < state.size(); ++i) state[i] = inner.as_made(body.parameters[i]);
+  return b.finish(inner.parts(body.results, state));
+}
+
 std::vector<Part> Splitter::add_loop(const Node& node) {
-  const std::vector<Sharding> state = preferred(results_of(node));
-  const Values initial = parts(node.operands, state);
+  std::vector<Sharding> state = preferred(results_of(node));
   const FunctionPtr condition = split_region(*node.regions[0], {Sharding()});
-  return as_parts(b_.add(Op::While, initial, node.attributes,
-                         {condition, split_region(*node.regions[1], state)}),
-                  state);
+  const FunctionPtr body = split_body(node, state);
+  return as_parts(
+      b_.add(Op::While, parts(node.operands, state), node.attributes, {condition, body}), state);
 }
 
 std::vector<Part> Splitter::add_branches(const Node& node) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
+#include <unordered_set>
 #include <vector>
 
-#include "passes/partition/device_code.h"
+#include "passes/partition/deferred_sums.h"
+#include "passes/partition/local_ops.h"
 #include "passes/partition/propagate.h"
 #include "passes/result_table.h"
 #include "tenfold/partition.h"
@@ -39,7 +42,13 @@ class Splitter {
   std::vector<Part> add_branches(const Node& node);
   std::vector<Part> add_manual(const Node& node);
   Values add_whole_op(const Node& node, const Values& operands);
+  /// Nothing if the operands' terms must be summed first.
+  std::optional<Part> add_before_summing(const Node& node, const Split& split);
+  /// With new parameters, sharded as preferred.
+  void add_as_region();
   FunctionPtr split_region(const Function& region, const std::vector<Sharding>& results) const;
+  /// Marks as unreduced the parts of the state that gather terms, to be summed after the loop.
+  FunctionPtr split_body(const Node& loop, std::vector<Sharding>& state) const;
 
   Values parts(const Values& values, const std::vector<Sharding>& wanted);
   std::vector<Sharding> preferred(const Values& values) const;
@@ -55,6 +64,9 @@ class Splitter {
   bool is_manual_;
   /// Each value as it was made, then in the other shardings that were asked for.
   ResultTable<std::vector<Part>> versions_;
+  DeferredSums sums_;
+  /// A loop body's parameters that become unreduced if terms are added to them.
+  std::unordered_set<const Node*> accumulators_;
 };
 
 }  // namespace tenfold::passes::partition
