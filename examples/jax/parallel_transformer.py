@@ -43,12 +43,14 @@ def make_mesh(mode: str, devices: list[jax.Device]) -> Mesh:
 
 def place(array: np.ndarray, mesh: Mesh, spec: P) -> jax.Array:
     """Each process passes the whole array, and keeps the parts of its own devices."""
-    return jax.make_array_from_callback(array.shape, NamedSharding(mesh, spec), array.__getitem__)
+    sharding = NamedSharding(mesh, spec)
+    # A device may borrow what it is given, and a view would keep the whole array alive.
+    return jax.make_array_from_callback(array.shape, sharding, lambda part: array[part].copy())
 
 
 def initial_weights(sizes: Sizes, mesh: Mesh) -> Weights:
     width, heads, head = sizes.width, sizes.heads, sizes.width // sizes.heads
-    plan = {
+    plan: dict[str, tuple[tuple[int, ...], P]] = {
         "tokens": ((sizes.vocabulary, width), P()),
         "positions": ((sizes.length, width), P()),
         "logits": ((width, sizes.vocabulary), P()),

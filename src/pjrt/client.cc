@@ -98,7 +98,7 @@ void look_up_local_device(LookupArguments& arguments) {
   arguments.device = local[arguments.id];
 }
 
-const Device& addressable(const Device& device) {
+Device& addressable(Device& device) {
   if (!device.local_id) {
     fail(Code::InvalidArgument, {}, "{} belongs to process {}, and only that one can address it",
          device.name, device.process_index);
@@ -167,9 +167,9 @@ void add_device_functions(Api& api) {
     return device.local_id ? list_of(device.memories) : List<Memory*>();
   });
   api[Slot::DeviceDefaultMemory] =
-      query([](const Device& device) { return &addressable(device).memory(MemoryKind::Device); });
+      query([](Device& device) { return &addressable(device).memory(MemoryKind::Device); });
   api[Slot::DeviceMemoryStats] =
-      query([](const Device& device) { return statistics_of(*addressable(device).usage); });
+      query([](Device& device) { return statistics_of(*addressable(device).usage); });
   api[Slot::DeviceClearMemoryStats] =
       action([](const Device& device) { device.usage->peak_bytes = device.usage->bytes.load(); });
 }
