@@ -99,6 +99,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert version == tenfold.__version__ == run(bin_ / "tenfold", "--version").split()[-1]
 
+    assert (site / "tenfold/lib/libtenfold_mpi.so").exists()  # It alone needs another library.
     libraries = [f"lib/libtenfold{suffix}.so" for suffix in ("", "_pjrt", "_python")]
     for name in ["bin/tenfold", *libraries]:
         entries = run("readelf", "--dynamic", "--sections", site / "tenfold" / name)
