@@ -49,3 +49,28 @@ def test_an_object_file_cannot_communicate(tenfold):
     done = tenfold("compile p.hlo --replicas 2 --name f --out .", SUM, status=1)
     assert "p.hlo:5" in done.stderr
     assert "needs the host or other devices" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("mesh", "groups"),
+    [
+        ("mesh['x'=2,'y'=2] {'x'}", "{{0,2},{1,3}}"),
+        ("mesh['x'=2,'y'=2] {'y','x'}", "{{0,2,1,3}}"),
+        ("mesh['x'=4] {'x':(2)2}", "{{0,1},{2,3}}"),
+        ("mesh['x'=2,'y'=2], device_ids=(3,2,1,0) {'y'}", "{{3,2},{1,0}}"),
+        ("mesh['x'=2,'y'=2], device_ids=([2,2]T(1,0)) {'y'}", "{{0,2},{1,3}}"),
+        ("mesh['x'=2,'y'=2] {'x','x'}", None),
+        ("mesh['x'=4] {'y'}", None),
+        ("mesh['x'=4] {'x':(3)2}", None),
+        ("mesh['x'=4], device_ids=(0,1) {'x'}", None),
+    ],
+)
+def test_groups_along_the_axes_of_a_mesh(tenfold, mesh, groups):
+    program = f"""HloModule m, replica_count=4
+x = f32[4] parameter(0)
+y = f32[4] all-to-all(x), replica_groups={mesh}, dimensions={{0}}
+"""
+    if groups:
+        assert f"replica_groups={groups}" in tenfold("show p.hlo", program).stdout
+    else:
+        assert "p.hlo:3" in tenfold("show p.hlo", program, status=1).stderr

@@ -132,6 +132,8 @@ y = f32[8] reverse(x), dimensions={0}
         ('@mesh, [{"z"}]', "the mesh has no axis 'z'"),
         ('@mesh, [{"x", "x"}]', "used twice"),
         ('@mesh, [{"x":(1)3}]', "no part (1)3"),
+        ('mesh<["x"=2, "x"=2]>, [{"x"}]', "two axes 'x'"),
+        ('mesh<["x"=4], device_ids=[0, 0, 1, 2]>, [{"x"}]', "each of its 4 devices once"),
         ('@mesh, [{"x"}, {}]', "cuts 2 axes, but the array has 1"),
     ],
 )

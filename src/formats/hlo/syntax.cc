@@ -26,8 +26,14 @@ std::vector<Field> read_fields(Scanner& in) {
     field.name = in.word("an attribute");
     in.expect("=");
     field.value = in;
-    if (field.name == "literal") {  // the one value that has spaces outside brackets
+    // Two values have spaces outside brackets.
+    if (field.name == "literal") {
       read_literal(in);
+    } else if (field.name == "replica_groups" && in.peek() == 'm') {
+      in.skip_value();
+      if (in.accept(",")) in.skip_value();
+      in.skip_value();
+      field.length = field.value.rest().size() - in.rest().size();
     } else {
       field.length = in.skip_value().size();
     }

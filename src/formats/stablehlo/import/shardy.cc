@@ -39,6 +39,8 @@ Mesh read_mesh(Lexer& in) {
   int64_t places = 1;
   in.list("]", [&] {
     mesh.names.push_back(in.string());
+    if (std::ranges::count(mesh.names, mesh.names.back()) > 1)
+      in.fail("the mesh has two axes {}", excerpt(mesh.names.back()));
     in.expect("=");
     mesh.sizes.push_back(in.integer());
     if (mesh.sizes.back() < 1 || mesh.sizes.back() > kMaxDevices / places)
@@ -51,6 +53,10 @@ Mesh read_mesh(Lexer& in) {
     mesh.ids = in.integers("[", "]");
     if (std::ssize(mesh.ids) != places)
       in.fail("a mesh of {} devices lists {}", places, mesh.ids.size());
+    Dims sorted = mesh.ids;
+    std::ranges::sort(sorted);
+    if (!mesh.names.empty() && sorted != sequence(places))
+      in.fail("the mesh must list each of its {} devices once", places);
   }
   in.expect(">");
   return mesh;
