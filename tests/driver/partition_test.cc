@@ -61,6 +61,10 @@ add_square {
   square = f32[12,12] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}
   more = f32[12,12] add(total, square)  r = (s32[], f32[12,12], f32[12,12]) tuple(j, y, more)
 }
+draw {
+  state = u64[2] parameter(0)  r = (u64[2], u32[24,12]) rng-bit-generator(state), algorithm=rng_philox
+  y = u32[24,12] get-tuple-element(r), index=1
+}
 negated { x = f32[12,12] parameter(0)  y = f32[12,12] negate(x) }
 flipped { x = f32[12,12] parameter(0)  y = f32[12,12] transpose(x), dimensions={1,0} }
 )";
@@ -72,6 +76,17 @@ constexpr const char* kConvolution = R"(
   x = f32[2,24,12,6] parameter(0)  k = f32[3,4,6,4] parameter(1)
   y = f32[2,24,6,4] convolution(x, k), window={size=3x4 stride=1x2 pad=2_2x1_1 rhs_dilate=2x1},
       dim_labels=b01f_01io->b01f)";
+constexpr const char* kKernelGradient = R"(
+  x = f32[1,24,12,3] parameter(0)  dy = f32[1,12,12,5] parameter(1)
+  y = f32[3,4,3,5] convolution(x, dy), window={size=12x12 pad=0_1x2_1 rhs_dilate=2x1},
+      dim_labels=f01b_i01o->01bf)";
+constexpr const char* kRowUpdates = R"(
+  x = f32[12,12] parameter(0)  at = s32[5,2] parameter(1)  new = f32[5,12] parameter(2)
+  masks = s32[5,2] constant({{15,0},{15,0},{15,1},{15,0},{15,-1}})  mostly_inside = s32[5,2] and(at, masks)
+  y = f32[12,12] scatter(x, mostly_inside, new), update_window_dims={1}, inserted_window_dims={0},
+      scatter_dims_to_operand_dims={0,1}, index_vector_dim=1, to_apply=sum)";
+constexpr const char* kRandomBits =
+    "state = u64[2] parameter(0)  y = u32[24,12] call(state), to_apply=draw";
 constexpr const char* kLookUp = R"(
   table = f32[12,6] parameter(0)  rows = s32[6,4] parameter(1)
   y = f32[6,4,6] gather(table, rows), offset_dims={2}, collapsed_slice_dims={0}, start_index_map={0},
@@ -98,6 +113,9 @@ constexpr const char* kIdentity = "x = f32[24,24] parameter(0)  y = f32[24,24] n
 
 /// Sizes that every mesh divides, so that each rule for splitting is met.
 const Texts kPrograms = {
+    kKernelGradient,
+    kRowUpdates,
+    kRandomBits,
     kSumOfProducts,
     kRunningTotal + std::string("below_three"),
     kRunningTotal + std::string("below_a_million"),
@@ -247,6 +265,35 @@ TEST(Partition, EachChangeOfShardingTakesTheCheapestCollective) {
 TEST(Partition, AConvolutionExchangesOnlyItsBorders) {
   EXPECT_THAT(collectives_of(program_of(kConvolution, 4, {"{devices=[1,4,1,1]<=[4]}", kWhole})),
               ElementsAre("collective-permute", "collective-permute"));
+}
+
+TEST(Partition, AKernelsGradientIsSummedOverSplitImages) {
+  const char* bands = "{devices=[1,4,1,1]<=[4]}";
+  EXPECT_THAT(collectives_of(program_of(kKernelGradient, 4, {bands, bands})),
+              ElementsAre("collective-permute", "all-reduce"));
+}
+
+TEST(Partition, AScatterIsSplitAlongAnAxisThatItFills) {
+  EXPECT_THAT(collectives_of(program_of(kRowUpdates, 4, {kColumns, kWhole, kColumns})), IsEmpty());
+}
+
+TEST(Partition, EachDeviceDrawsOnlyItsOwnRandomBits) {
+  const Program program = program_of(kRandomBits, 4, {kWhole}, {kRows});
+  EXPECT_THAT(collectives_of(program), IsEmpty());
+  const Partitioned partitioned = partition(program);
+  for (const auto& node : partitioned.program.entry->nodes) {
+    for (const Shape& shape : node->shapes) EXPECT_LE(shape.element_count(), 24 * 12 / 4);
+  }
+}
+
+TEST(Partition, BatchNormalisationSharesOnlyItsStatistics) {
+  const Partitioned partitioned = partition(program_of(R"(
+      x = f32[8,3] parameter(0)  scale = f32[3] parameter(1)
+      y = (f32[8,3], f32[3], f32[3]) batch-norm-training(x, scale, scale), epsilon=0.1, feature_index=1)",
+                                                       4, {kRows, kWhole}));
+  Texts names;
+  list_collectives(*partitioned.program.entry, names);
+  EXPECT_THAT(names, ElementsAre("all-reduce", "all-reduce"));
 }
 
 TEST(Partition, AShardedTableIsNeverGathered) {

@@ -17,4 +17,12 @@ inline Halo halo_of(const Node& node, size_t entry) {
   return {of(Attr::PadLow), extent - of(Attr::Strides) - of(Attr::PadLow)};
 }
 
+/// Where a convolution's kernel is split instead of its result, the two swap roles.
+inline Halo halo_of_split_kernel(const Node& node, size_t entry) {
+  const auto of = [&](Attr key) { return node.attributes.list(key)[entry]; };
+  const int64_t count = node.shape().dim(node.attributes.list(Attr::OutputAxes)[entry + 2]);
+  const int64_t extent = (count - 1) * of(Attr::Strides) + 1;
+  return {of(Attr::PadLow), extent - of(Attr::WindowDilation) - of(Attr::PadLow)};
+}
+
 }  // namespace tenfold::passes::partition

@@ -148,9 +148,8 @@ class LocalOp {
   }
 
   /// The neighbours' borders take the place of the padding. No fill stands for zero.
-  void add_halo(size_t operand, int64_t axis, size_t entry, Value fill) {
+  void add_halo(size_t operand, int64_t axis, size_t entry, Halo halo, Value fill) {
     if (digits_along(axis).empty()) return;
-    const Halo halo = halo_of(node_, entry);
     const Value tile = operands_[operand];
     Values pieces = {tile};
     if (halo.low > 0) pieces.insert(pieces.begin(), border(tile, axis, halo.low, 1, fill));
@@ -163,15 +162,22 @@ class LocalOp {
   Values reduce_window() {
     for (size_t i = 0; i < shapes_.size(); ++i) {
       for (int64_t axis = 0; axis < operands_[0].rank(); ++axis)
-        add_halo(i, axis, axis, operands_[shapes_.size() + i]);
+        add_halo(i, axis, axis, halo_of(node_, axis), operands_[shapes_.size() + i]);
     }
     return plain();
   }
 
   Values convolution() {
     const Dims input = attributes_.list(Attr::InputAxes);
-    for (size_t i = 2; i < input.size(); ++i) add_halo(0, input[i], i - 2, {});
-    const int64_t features = operands_[1].dims()[attributes_.list(Attr::KernelAxes)[1]];
+    const Dims kernel = attributes_.list(Attr::KernelAxes);
+    for (size_t entry = 0; entry + 2 < input.size(); ++entry) {
+      const bool is_kernel_split = !split_.operands[1].axes[kernel[entry + 2]].empty();
+      const Halo halo =
+          is_kernel_split ? halo_of_split_kernel(node_, entry) : halo_of(node_, entry);
+      add_halo(0, input[entry + 2], entry, halo, {});
+      set_entry(Attr::WindowSize, entry, operands_[1].dims()[kernel[entry + 2]]);
+    }
+    const int64_t features = operands_[1].dims()[kernel[1]];
     const int64_t batch = shapes_[0].dim(attributes_.list(Attr::OutputAxes)[0]);
     if (features > 0) attributes_.set({Attr::FeatureGroups, tile_size(input[1]) / features});
     if (batch > 0) attributes_.set({Attr::BatchGroups, tile_size(input[0]) / batch});
@@ -264,9 +270,13 @@ class LocalOp {
                    plain()[0]);
   }
 
-  // An update outside the tile is dropped, like any outside the array.
+  // An update outside the tile is dropped, like any outside the array. Along an axis that it fills,
+  // it is split like the array, and fits only at index 0 in either.
   Values scatter() {
-    const auto is_picked = [&](int64_t axis) { return !digits_along(axis).empty(); };
+    const Digits of_updates = split_.operands.back().tiled();
+    const auto is_picked = [&](int64_t axis) {
+      return !without(digits_along(axis), of_updates).empty();
+    };
     change_indices(shapes_.size(), is_picked, [&](Value index, int64_t axis) {
       const Value start = code_.position(digits_along(axis), tile_size(axis));
       return b_.op(Op::Subtract,

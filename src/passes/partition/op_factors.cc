@@ -147,6 +147,11 @@ void dot(RuleBuilder& r) {
     r.tie(Reduced, {{0, contracting[0][i]}, {1, contracting[1][i]}});
 }
 
+/// A border comes from the next neighbour only.
+int64_t most_tiles(int64_t input, Halo halo) {
+  return input / std::max<int64_t>({std::abs(halo.low), std::abs(halo.high), 1});
+}
+
 /// An axis that windows slide along can be split if each tile of the input gives one of the
 /// result, with a border from its next neighbours.
 void slide(RuleBuilder& r, size_t entry, int64_t input_axis, int64_t result_axis) {
@@ -156,9 +161,14 @@ void slide(RuleBuilder& r, size_t entry, int64_t input_axis, int64_t result_axis
       r.across(input_axis, 0, r.node().shapes.size()), r.across(result_axis, r.result(), r.end()));
   if (r.list(Attr::BaseDilation)[entry] != 1 || count * r.list(Attr::Strides)[entry] != input)
     return r.tie(Whole, axes);
-  const Halo halo = halo_of(r.node(), entry);
-  r.add({count, Parallel, input / std::max<int64_t>({std::abs(halo.low), std::abs(halo.high), 1})},
-        axes);
+  r.add({count, Parallel, most_tiles(input, halo_of(r.node(), entry))}, axes);
+}
+
+/// As in the gradient of a kernel: there are few windows, and each is as long as the input.
+bool window_spans(const RuleBuilder& r, size_t entry, int64_t input, int64_t count) {
+  const auto of = [&](Attr key) { return r.list(key)[entry]; };
+  return of(Attr::BaseDilation) == 1 && of(Attr::WindowReversal) == 0 && count > 0 &&
+         count < of(Attr::WindowSize) && of(Attr::WindowSize) * of(Attr::WindowDilation) == input;
 }
 
 void convolution(RuleBuilder& r) {
@@ -174,7 +184,15 @@ void convolution(RuleBuilder& r) {
   r.add({r.dims(2)[output[0]], Parallel}, {{0, input[0]}, {2, output[0]}});
   r.add({r.dims(1)[kernel[0]] / groups, Parallel}, {{1, kernel[0]}, {2, output[1]}});
   r.add({r.dims(1)[kernel[1]], Reduced}, {{0, input[1]}, {1, kernel[1]}});
-  for (size_t i = 2; i < input.size(); ++i) slide(r, i - 2, input[i], output[i]);
+  for (size_t i = 2; i < input.size(); ++i) {
+    const int64_t size = r.dims(0)[input[i]];
+    if (window_spans(r, i - 2, size, r.dims(2)[output[i]])) {
+      const int64_t tiles = most_tiles(size, halo_of_split_kernel(r.node(), i - 2));
+      r.add({r.dims(1)[kernel[i]], Reduced, tiles}, {{0, input[i]}, {1, kernel[i]}});
+    } else {
+      slide(r, i - 2, input[i], output[i]);
+    }
+  }
 }
 
 bool has_window_along(const RuleBuilder& r, int64_t axis) {
@@ -269,12 +287,10 @@ void scatter(RuleBuilder& r) {
   }
   for (const int64_t axis : other_axes(r.rank(0), r.list(Attr::OperandBatchDims))) {
     const int64_t size = x.window_axes[axis] < 0 ? 1 : r.dims(indices + 1)[x.window_axes[axis]];
-    if (contains(r.list(Attr::IndexMap), axis)) {
-      r.tie(size == 1 ? Parallel : Whole, targets(axis));
-    } else if (x.window_axes[axis] >= 0 && size == r.dims(0)[axis]) {
+    if (x.window_axes[axis] >= 0 && size == r.dims(0)[axis]) {
       r.tie(Parallel, joined(targets(axis), updates(x.window_axes[axis])));
     } else {
-      r.tie(Whole, targets(axis));
+      r.tie(size == 1 && contains(r.list(Attr::IndexMap), axis) ? Parallel : Whole, targets(axis));
     }
   }
 }

@@ -9,6 +9,8 @@
 #include "passes/partition/annotations.h"
 #include "passes/partition/flatten.h"
 #include "passes/partition/splitter.h"
+#include "passes/rewriter.h"
+#include "passes/rules.h"
 
 namespace tenfold::passes::partition {
 namespace {
@@ -55,10 +57,18 @@ Tiling decide(const Mesh& mesh, const std::optional<Tiling>& declared, const Sha
   return declared ? *declared : mesh.tiling_of(mesh.in_whole_axes(preferred));
 }
 
+/// These have no factors of their own, but the ops that they are made of do.
+FunctionPtr expand_compound_ops(const FunctionPtr& flat) {
+  const Pass pass = {
+      "expand-for-partitioning", {batch_norm_rules(), random_bits_rules()}, {}, false};
+  const FunctionPtr expanded = PassRun(pass).rewrite(flat);
+  return expanded == flat ? flat : flatten(*expanded);
+}
+
 Partitioned split(const Program& program) {
   check_inlined_size(*program.entry);
   Program flat = program;
-  flat.entry = flatten(*program.entry);
+  flat.entry = expand_compound_ops(flatten(*program.entry));
   const Function& entry = *flat.entry;
   const Mesh mesh = mesh_of(flat);
   const Preferences preferences = propagate(mesh, flat);
