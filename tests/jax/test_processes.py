@@ -53,7 +53,7 @@ def bytes_sent(profile):
 def bytes_reduced(mode, s):
     """The formulas of docs/devices.md."""
     if mode == "tensor":
-        return 4 * 6 * s.layers * s.batch * s.length * s.width
+        return 4 * 4 * s.layers * s.batch * s.length * s.width
     weights = (2 * s.vocabulary + s.length + s.layers * (4 * s.width + 2 * s.hidden)) * s.width
     return 4 * (weights + 1)  # with the loss
 
