@@ -73,9 +73,10 @@ Attributes plain_window(const Dims& size) {
 }
 
 TEST(ShapeRules, EveryOpRejectsMissingParts) {
+  constexpr Op kNeedingNothing[] = {Op::AfterAll, Op::CustomCall, Op::OptimizationBarrier,
+                                    Op::PartitionId, Op::ReplicaId};
   for (const OpInfo& op : all_ops()) {
-    if (op.op == Op::AfterAll || op.op == Op::CustomCall || op.op == Op::OptimizationBarrier)
-      continue;
+    if (std::ranges::count(kNeedingNothing, op.op) != 0) continue;
     EXPECT_THAT(outcome({op.op}), testing::Not(testing::StartsWith("gives"))) << op.name;
   }
 }

@@ -26,7 +26,7 @@ class Resharding {
     TENFOLD_ASSERT(now_.axes == wanted_.axes);
     const Digits new_terms = without(wanted_.unreduced, now_.unreduced);
     if (new_terms.empty()) return x_;
-    return code_.only_at(code_.position(new_terms), 0, x_, b_.full(Shape::scalar(x_.type()), 0));
+    return code_.only_at(code_.position(new_terms), 0, x_, code_.no_term(x_.type()));
   }
 
  private:
