@@ -1,29 +1,19 @@
 #include "driver/saved_code.h"
 
 #include <link.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "driver/program_digest.h"
+#include "driver/saved_image.h"
 #include "driver/state.h"
-#include "ir/graph_builder.h"
 #include "support/fail.h"
 #include "support/memory.h"
 #include "support/numbers.h"
-#include "tenfold/text.h"
 
-// An image is a checksum and then a row of fields, each a 64-bit number or a counted string. The
-// first field names the format and the build, so only the build that wrote an image reads the rest.
 namespace tenfold {
 namespace {
-
-constexpr std::string_view kFormat = "tenfold code 1";
-
-int64_t checksum(std::string_view bytes) {
-  return static_cast<int64_t>(
-      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
 
 /// The linker's hash of the library that holds this function, in hexadecimal.
 std::string library_hash() {
@@ -56,88 +46,15 @@ std::string library_hash() {
   return hash;
 }
 
-class Writer {
- public:
-  void number(int64_t value) { bytes_.append(reinterpret_cast<const char*>(&value), sizeof value); }
-
-  void string(std::string_view value) {
-    number(std::ssize(value));
-    bytes_ += value;
-  }
-
-  std::string finish() const {
-    Writer whole;
-    whole.number(checksum(bytes_));
-    return whole.bytes_ + bytes_;
-  }
-
- private:
-  std::string bytes_;
-};
-
-class Reader {
- public:
-  explicit Reader(std::string_view image) : rest_(image) {
-    const int64_t expected = number();
-    if (expected != checksum(rest_)) fail_damaged();
-  }
-
-  int64_t number() {
-    int64_t value = 0;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
-  }
-
-  std::string_view string() { return take(number()); }
-
- private:
-  [[noreturn]] static void fail_damaged() {
-    fail(Code::InvalidArgument, {}, "the saved code is damaged, and must be compiled again");
-  }
-
-  std::string_view take(size_t count) {
-    if (count > rest_.size()) fail_damaged();
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return taken;
-  }
-
-  std::string_view rest_;
-};
-
-/// All that must be equal for the code to be right here.
+/// All that must be equal, within one build, for the code to be right here.
 std::string describe(const Executable::State& state) {
-  std::string description = text("{} {} {} {} -> {}", kFormat, build_id(), state.cpu,
-                                 Shape::tuple(state.program.parameter_shapes).to_string(),
-                                 state.program.result_shape.to_string());
-  description +=
-      text(" on {}x{}", state.program.devices.replicas, state.program.devices.partitions);
+  const Program& program = state.program;
+  std::string description =
+      text("{:016x} on {}x{} {} subnormals={}", digest(*program.entry), program.devices.replicas,
+           program.devices.partitions, state.cpu, static_cast<int>(state.subnormals));
   for (const Alias& alias : state.aliases)
     description += text(" {}={}", alias.parameter, alias.result);
   return description;
-}
-
-/// A host call travels as a program of that one op.
-void write_host_call(Writer& writer, const Node& node) {
-  GraphBuilder b("call");
-  const std::vector<Shape> operands = shapes_of(node.operands);
-  const FunctionPtr function = b.finish(b.copy(node, b.parameters(operands)));
-  writer.string(to_hlo({"call", function, operands, Shape::tuple(node.shapes)}));
-  writer.string(node.location.file ? *node.location.file : "");
-  writer.number(node.location.line);
-  writer.number(node.location.column);
-}
-
-FunctionPtr read_host_call(Reader& reader) {
-  const Program program = parse_hlo(reader.string());
-  Location location = Location::in_file(std::string(reader.string()));
-  location.line = static_cast<int>(reader.number());
-  location.column = static_cast<int>(reader.number());
-  const Node& call = *program.entry->nodes.back();
-  GraphBuilder b("call");
-  b.set_location(std::move(location));
-  return b.finish(
-      b.add(call.op, b.parameters(shapes_of(call.operands)), call.attributes, {}, call.shapes));
 }
 
 kernel::Data copy_to_aligned_memory(std::string_view bytes) {
@@ -153,7 +70,7 @@ kernel::Data copy_to_aligned_memory(std::string_view bytes) {
 std::string build_id() {
   static const std::string id = [] {
     const backend::Machine host = backend::find_machine();
-    return text("{}-{}-{:08x}", library_hash(), host.cpu, checksum(host.features));
+    return text("{}-{}-{:016x}", library_hash(), host.cpu, std::hash<std::string>()(host.features));
   }();
   return id;
 }
@@ -161,42 +78,35 @@ std::string build_id() {
 std::string save_code(const Executable& executable) {
   const Executable::State& state = executable.state();
   const backend::ObjectCode& code = state.code->code();
-  Writer writer;
-  writer.string(describe(state));
-  writer.number(state.threads);
-  writer.number(state.workspace_bytes);
-  writer.number(std::ssize(state.host_calls));
-  for (const auto& call : state.host_calls) write_host_call(writer, *call.node);
-  writer.string(code.entry_name);
-  writer.number(std::ssize(code.objects));
-  for (const std::string& object : code.objects) writer.string(object);
-  writer.number(std::ssize(code.data));
-  for (const kernel::Data& data : code.data) {
-    writer.string(
-        {reinterpret_cast<const char*>(data.bytes.get()), static_cast<size_t>(data.size)});
-  }
-  return writer.finish();
+  const std::string description = describe(state);
+  SavedImage image{.description = description,
+                   .threads = state.threads,
+                   .workspace_bytes = state.workspace_bytes,
+                   .entry_name = code.entry_name,
+                   .objects = {code.objects.begin(), code.objects.end()}};
+  for (const auto& call : state.host_calls)
+    image.host_calls.push_back(isolate_host_call(*call.node, call.node->location));
+  for (const kernel::Data& data : code.data)
+    image.data.emplace_back(reinterpret_cast<const char*>(data.bytes.get()), data.size);
+  return seal(encode_image(image), build_id());
 }
 
-Executable load_code(std::string_view image, const Program& program,
+Executable load_code(std::string_view bytes, const Program& program,
                      const CompileOptions& options) {
   auto state = std::make_shared<Executable::State>(program, options);
-  Reader reader(image);
-  if (reader.string() != describe(*state)) {
+  const SavedImage image = decode_image(take_sealed(bytes, build_id()));
+  if (image.description != describe(*state)) {
     fail(Code::InvalidArgument, {},
-         "the saved code is for another build, CPU or program, and must be compiled again");
+         "the saved code is for another program or other options, and must be compiled again");
   }
-  state->threads = std::min(state->threads, static_cast<int>(reader.number()));
-  state->workspace_bytes = reader.number();
-  for (int64_t count = reader.number(); count > 0; --count) {
-    const FunctionPtr& function = state->functions.emplace_back(read_host_call(reader));
-    state->add_host_call(*function->nodes.back(), options.custom_calls);
-  }
-  backend::ObjectCode code{.entry_name = std::string(reader.string())};
-  for (int64_t count = reader.number(); count > 0; --count)
-    code.objects.emplace_back(reader.string());
-  for (int64_t count = reader.number(); count > 0; --count)
-    code.data.push_back(copy_to_aligned_memory(reader.string()));
+  state->threads = std::min(state->threads, image.threads);
+  state->workspace_bytes = image.workspace_bytes;
+  state->functions = image.host_calls;
+  for (const FunctionPtr& call : image.host_calls)
+    state->add_host_call(*call->nodes.back(), options.custom_calls);
+  backend::ObjectCode code{.objects = {image.objects.begin(), image.objects.end()},
+                           .entry_name = std::string(image.entry_name)};
+  for (const std::string_view data : image.data) code.data.push_back(copy_to_aligned_memory(data));
   state->code = std::make_unique<backend::LoadedCode>(std::move(code));
   return Executable(std::move(state));
 }

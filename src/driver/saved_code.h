@@ -14,8 +14,8 @@ std::string build_id();
 
 std::string save_code(const Executable& executable);
 
-/// `program` and `options` must be the ones that the image was compiled from. The thread count may
-/// be another; a run then uses the smaller of the two. Throws if the image is stale or damaged.
-Executable load_code(std::string_view image, const Program& program, const CompileOptions& options);
+/// Throws if the image is stale or damaged, or was compiled from another program or with other
+/// options. The thread count may be another; a run then uses the smaller of the two.
+Executable load_code(std::string_view bytes, const Program& program, const CompileOptions& options);
 
 }  // namespace tenfold

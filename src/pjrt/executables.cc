@@ -1,6 +1,7 @@
 // Makes, saves and describes executables.
 
 #include "driver/saved_code.h"
+#include "driver/saved_image.h"
 #include "formats/protobuf/wire.h"
 #include "pjrt/compiled.h"
 #include "pjrt/entry.h"
@@ -54,15 +55,15 @@ void compile_program(CompileArguments& arguments) {
       load(*arguments.client, {program.code, program.code_size}, view_of(arguments.options));
 }
 
-/// The fields of a serialised executable.
-enum SavedField : uint8_t { kModule = 1, kOptions, kCode };
+/// A serialised executable is a sealed message of these fields, and then the saved code. So
+/// nothing is parsed before it is known to be whole and of this build.
+enum SourceField : uint8_t { kModule = 1, kOptions };
 
 std::string serialize(const Loaded& loaded) {
-  std::string saved;
-  protobuf::append_field(saved, kModule, loaded.compiled->module_bytes);
-  protobuf::append_field(saved, kOptions, loaded.compile_options);
-  protobuf::append_field(saved, kCode, save_code(loaded.compiled->executable));
-  return saved;
+  std::string source;
+  protobuf::append_field(source, kModule, loaded.compiled->module_bytes);
+  protobuf::append_field(source, kOptions, loaded.compile_options);
+  return seal(source, build_id()) + save_code(loaded.compiled->executable);
 }
 
 struct DeserializeArguments {
@@ -74,13 +75,12 @@ struct DeserializeArguments {
 };
 
 void deserialize(DeserializeArguments& arguments) {
-  const protobuf::Message saved(view_of(arguments.saved));
-  if (saved.bytes(kCode).empty()) {
-    fail(Code::InvalidArgument, {}, "the bytes are not an executable that Tenfold serialised");
-  }
+  std::string_view rest = view_of(arguments.saved);
+  const protobuf::Message source(take_sealed(rest, build_id()));
   const std::string_view options =
-      arguments.other_options.size > 0 ? view_of(arguments.other_options) : saved.bytes(kOptions);
-  arguments.loaded = load(*arguments.client, saved.bytes(kModule), options, saved.bytes(kCode));
+      arguments.other_options.size > 0 ? view_of(arguments.other_options) : source.bytes(kOptions);
+  if (rest.empty()) fail(Code::InvalidArgument, {}, "the serialised executable is cut short");
+  arguments.loaded = load(*arguments.client, source.bytes(kModule), options, rest);
 }
 
 struct ProgramArguments {

@@ -6,9 +6,11 @@
 #include <thread>
 
 #include "driver/saved_code.h"
+#include "driver/saved_image.h"
 #include "llvm/backend.h"
 #include "lower/lower.h"
 #include "passes/pipeline.h"
+#include "support/fail.h"
 #include "tenfold/executable.h"
 #include "tenfold/text.h"
 
@@ -158,12 +160,36 @@ TEST(SavedCode, RunsAgainAndRefusesDamage) {
   std::string image = save_code(compile(program, options));
   EXPECT_TRUE(load_code(image, program, options).run({parse_literal("s32[3] {1, 2, 3}")}) ==
               parse_literal("s32[3] {7, 6, 5}"));
-  EXPECT_THAT(message_of([&] { load_code(image, parse_hlo(kLayer), options); }),
-              HasSubstr("another build, CPU or program"));
-  EXPECT_THAT(message_of([&] { load_code(image.substr(0, 5), program, options); }),
-              HasSubstr("damaged"));
-  image[image.size() / 2] ^= 1;
-  EXPECT_THAT(message_of([&] { load_code(image, program, options); }), HasSubstr("damaged"));
+  for (size_t at = 0; at < image.size(); ++at) {
+    EXPECT_THROW(load_code(image.substr(0, at), program, options), Error) << at;
+    image[at] ^= 1;
+    EXPECT_THROW(load_code(image, program, options), Error) << at;
+    image[at] ^= 1;
+  }
+}
+
+TEST(SavedCode, IsRefusedForAnythingElse) {
+  const auto folding = [](const char* op, int last) {
+    return parse_hlo(text(R"(
+      f {{ a = s32[] parameter(0)  b = s32[] parameter(1)  c = s32[] {}(a, b) }}
+      x = s32[] parameter(0)
+      list = s32[3] constant({{1, 2, {}}})
+      y = s32[] reduce(list, x), dimensions={{0}}, to_apply=f)",
+                          op, last));
+  };
+  const Program sum = folding("add", 3);
+  const std::string image = save_code(compile(sum));
+  EXPECT_TRUE(load_code(image, folding("add", 3), {}).run({parse_literal("s32[] 0")}) ==
+              parse_literal("s32[] 6"));
+  const auto other = HasSubstr("another program or other options");
+  EXPECT_THAT(message_of([&] { load_code(image, folding("add", 4), {}); }), other);
+  EXPECT_THAT(message_of([&] { load_code(image, folding("maximum", 3), {}); }), other);
+  EXPECT_THAT(message_of([&] { load_code(image, sum, {.flush_subnormals = true}); }), other);
+  EXPECT_THAT(message_of([&] { load_code(image, sum, {.aliases = {{0, 0}}}); }), other);
+
+  std::string_view rest = image;
+  const std::string stale = seal(take_sealed(rest, build_id()), "older");
+  EXPECT_THAT(message_of([&] { load_code(stale, sum, {}); }), HasSubstr("another build or CPU"));
 }
 
 std::string assembly_for(const std::string& cpu, const std::string& triple) {

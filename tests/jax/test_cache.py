@@ -1,5 +1,8 @@
 """JAX's persistent compilation cache, filled by one process and read by the next."""
 
+import jax
+from jax._src import compilation_cache
+
 SCRIPT = """
     import jax, jax.numpy as jnp, numpy as np
 
@@ -30,3 +33,24 @@ def test_programs_are_reused_unless_they_call_python(tmp_path, run_python):
 
     assert run(3) == ["[[5.0, 8.0], [1.0, 26.0]] miss", "[2.0, 5.0] miss", "6.0 miss"]
     assert run(4) == ["[[5.0, 8.0], [1.0, 26.0]] hit", "[2.0, 5.0] hit", "8.0 miss"]
+
+
+def test_damaged_and_stale_entries_are_compiled_again(tmp_path, run_python):
+    def run():
+        return run_python(
+            SCRIPT.replace("FACTOR", "3"),
+            JAX_COMPILATION_CACHE_DIR=tmp_path / "cache",
+            JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0,
+        )
+
+    first = run()
+    build = jax.devices()[0].client.platform_version.split("(")[-1].rstrip(")").encode()
+    entries = sorted((tmp_path / "cache").glob("jit__lambda*-cache"))
+    for path, part in zip(entries, [build, b"\x7fELF"], strict=True):
+        content = compilation_cache.decompress_executable(path.read_bytes())
+        path.write_bytes(compilation_cache.compress_executable(content.replace(part, part[::-1])))
+    second = run()
+    assert second.stdout == first.stdout
+    assert "hit" not in second.stdout
+    assert "the saved code is for another build or CPU" in second.stderr
+    assert "the saved code is damaged" in second.stderr

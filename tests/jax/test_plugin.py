@@ -293,8 +293,38 @@ def test_a_serialised_executable_runs(layer):
 def test_a_truncated_executable_is_refused(layer):
     client = jax.devices()[0].client
     saved = client.serialize_executable(layer.runtime_executable())
-    with pytest.raises(jax.errors.JaxRuntimeError):
-        client.deserialize_executable(saved[:-50], jax.devices(), None)
+    for size in [len(saved) - 50, saved.rindex(b"tenfold code")]:
+        with pytest.raises(jax.errors.JaxRuntimeError, match="damaged|cut short"):
+            client.deserialize_executable(saved[:size], jax.devices(), None)
+
+
+def test_a_damaged_or_stale_executable_is_refused(layer):
+    saved, *trees = serialize_executable.serialize(layer)
+
+    def assert_refused(position, reason):
+        changed = bytearray(saved)
+        changed[position] ^= 1
+        with pytest.raises(jax.errors.JaxRuntimeError, match=f"the saved code is {reason}"):
+            serialize_executable.deserialize_and_load(
+                bytes(changed), *trees, execution_devices=jax.devices()[:1]
+            )
+
+    mark = b"tenfold code"
+    build = jax.devices()[0].client.platform_version.split("(")[-1].rstrip(")").encode()
+    assert_refused(saved.index(mark), "damaged or not Tenfold's")
+    assert_refused(saved.index(mark) + len(mark), "in format 3, not 2")
+    assert_refused(saved.index(build), "for another build or CPU")
+    assert_refused(saved.index(build) + len(build) - 1, "for another build or CPU")
+    assert_refused(saved.index(b"tanh"), "damaged")
+    assert_refused(saved.index(b"\x7fELF") + 100, "damaged")
+
+
+def test_an_executable_of_xla_is_refused():
+    x = jax.device_put(1.0, jax.devices("cpu")[0])
+    foreign = jax.jit(jnp.negative).lower(x).compile().runtime_executable()
+    saved = foreign.client.serialize_executable(foreign)
+    with pytest.raises(jax.errors.JaxRuntimeError, match="not Tenfold's"):
+        jax.devices()[0].client.deserialize_executable(saved, jax.devices()[:1], None)
 
 
 # Signals, threads and forks.
