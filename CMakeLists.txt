@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tenfold VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENFOLD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENFOLD_LIBFUZZER "Link the parser fuzzers, as the fuzz preset does" OFF)
 option(TENFOLD_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
@@ -43,5 +44,6 @@ if(TENFOLD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(fuzz/parsers)
   add_subdirectory(examples EXCLUDE_FROM_ALL)  # the install test builds them
 endif()

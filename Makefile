@@ -6,7 +6,7 @@ PYTHON := .venv/bin/python
 TENSORFLOW_PYTHON := .venv-tensorflow/bin/python
 WITH_BUILD := TENFOLD_CLI=$(abspath $(TENFOLD)) PYTHONPATH=$(abspath $(BUILD))/python
 
-.PHONY: run test test-newest-jax bench accuracy lint format cli configure clean
+.PHONY: run test test-newest-jax bench accuracy fuzz lint format cli configure clean
 
 # Compiles and runs an example.
 run: cli
@@ -54,7 +54,22 @@ accuracy: configure
 	$(WITH_BUILD) $(PYTHON) bench/accuracy.py \
 	  $(BUILD)/accuracy/$$(cat $(TENFOLD) $(BUILD)/lib/libtenfold.so | cksum | cut -d' ' -f1)
 
-CXX_FILES = $(shell find include src tests examples bench -name '*.h' -o -name '*.cc')
+# Fuzzes the parser that FUZZER names, or each in turn, for SECONDS. See docs/fuzzing.md.
+SECONDS ?= 600
+fuzz: build/fuzz/seeds
+	@tools/setup build fuzz
+	@test -f build/fuzz/build.ninja || cmake --preset fuzz
+	cmake --build build/fuzz --target parser_fuzzers
+	$(PYTHON) fuzz/parsers/run.py build/fuzz $(FUZZER) --seconds $(SECONDS)
+
+build/fuzz/seeds: fuzz/parsers/seeds.py fuzz/parsers/tensorflow_seeds.py
+	@tools/setup python tensorflow
+	rm -rf $@ $@.new
+	$(PYTHON) fuzz/parsers/seeds.py $@.new
+	$(TENSORFLOW_PYTHON) fuzz/parsers/tensorflow_seeds.py $@.new
+	mv $@.new $@
+
+CXX_FILES = $(shell find include src tests examples bench fuzz -name '*.h' -o -name '*.cc')
 
 lint: configure
 	@tools/setup lint python

@@ -48,7 +48,7 @@ def sources_of(build: Path) -> list[Source]:
 @cache
 def own_includes(path: Path) -> list[Path]:
     names = re.findall(r'^#include "(.*)"', path.read_text(), re.M)
-    folders = [path.parent, ROOT / "src", ROOT / "include", ROOT / "tests"]
+    folders = [path.parent, ROOT / "src", ROOT / "include", ROOT / "tests", ROOT / "fuzz/parsers"]
     return [folder / name for name in names for folder in folders if (folder / name).is_file()]
 
 
