@@ -43,6 +43,7 @@ include(cmake/TenfoldAddLibrary.cmake)
 if(TENFOLD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(fuzz/programs)
   add_subdirectory(bench)
   add_subdirectory(fuzz/parsers)
   add_subdirectory(examples EXCLUDE_FROM_ALL)  # the install test builds them

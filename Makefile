@@ -6,7 +6,7 @@ PYTHON := .venv/bin/python
 TENSORFLOW_PYTHON := .venv-tensorflow/bin/python
 WITH_BUILD := TENFOLD_CLI=$(abspath $(TENFOLD)) PYTHONPATH=$(abspath $(BUILD))/python
 
-.PHONY: run test test-newest-jax bench accuracy fuzz lint format cli configure clean
+.PHONY: run test test-newest-jax bench accuracy fuzz fuzz-programs lint format cli configure clean
 
 # Compiles and runs an example.
 run: cli
@@ -68,6 +68,13 @@ build/fuzz/seeds: fuzz/parsers/seeds.py fuzz/parsers/tensorflow_seeds.py
 	$(PYTHON) fuzz/parsers/seeds.py $@.new
 	$(TENSORFLOW_PYTHON) fuzz/parsers/tensorflow_seeds.py $@.new
 	mv $@.new $@
+
+# Compares compiled code with the interpreter on COUNT random programs, from the seed FIRST on.
+COUNT ?= 100000
+FIRST ?= 0
+fuzz-programs: configure
+	cmake --build --preset $(PRESET) --target fuzz_programs
+	$(BUILD)/bin/fuzz_programs --first $(FIRST) --count $(COUNT) --out $(BUILD)/findings
 
 CXX_FILES = $(shell find include src tests examples bench fuzz -name '*.h' -o -name '*.cc')
 

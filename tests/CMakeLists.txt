@@ -14,6 +14,8 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND ${suite}_test)
 endforeach()
 target_link_libraries(accuracy_test PRIVATE tenfold_references)
+target_sources(fuzz_test PRIVATE ops/case_file.cc)
+target_link_libraries(fuzz_test PRIVATE program_fuzzer)
 
 add_test(NAME install COMMAND ${CMAKE_COMMAND}
   -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}

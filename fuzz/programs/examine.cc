@@ -1,0 +1,107 @@
+#include "programs/examine.h"
+
+#include <algorithm>
+
+#include "support/fail.h"
+#include "tenfold/text.h"
+
+namespace tenfold::fuzz {
+namespace {
+
+using Side = GuardedBuffer::Side;
+
+int64_t most_elements_in(const Function& function) {
+  int64_t most = 0;
+  for (const auto& node : function.nodes) {
+    for (const Shape& shape : node->shapes) most = std::max(most, shape.element_count());
+    for (const FunctionPtr& region : node->regions)
+      most = std::max(most, most_elements_in(*region));
+  }
+  return most;
+}
+
+class Examiner {
+ public:
+  Examiner(const Sample& sample, const Examination& examination)
+      : sample_(sample), examination_(examination) {}
+
+  std::string problem() {
+    try {
+      examine();
+      return "";
+    } catch (const Error& error) {
+      return text("{}: {}", stage_, error.message());
+    }
+  }
+
+ private:
+  void examine() {
+    begin("interpreter");
+    expected_ = interpret(sample_.program, sample_.arguments, custom_calls());
+    check_text();
+    const Literal plain = check({"compiled"});
+    // No smaller program is shared out.
+    constexpr int64_t kLeastSharedElements = 1000;
+    if (most_elements_in(*sample_.program.entry) >= kLeastSharedElements)
+      require_match(check({.name = "three threads", .threads = 3}), plain, {});
+
+    const std::vector<Variant> others = {
+        {.name = "without passes", .optimize = false},
+        {.name = "16-byte vectors", .cpu = "x86-64-v2"},
+        {.name = "64-byte vectors", .cpu = "x86-64-v4"},
+        {.name = "donated, 32-byte vectors", .cpu = "x86-64-v3", .donates = true}};
+    for (size_t i = 0; i < others.size(); ++i) {
+      const bool cannot_round_once =
+          others[i].cpu == "x86-64-v2" && printed_.find(" multiply-add(") != std::string::npos;
+      if (examination_.turn.value_or(i) % others.size() == i && !cannot_round_once)
+        check(others[i]);
+    }
+  }
+
+  void begin(std::string stage) {
+    stage_ = std::move(stage);
+    examination_.announce(stage_);
+  }
+
+  void check_text() {
+    begin("text");
+    printed_ = to_hlo(sample_.program);
+    if (to_hlo(parse_hlo(printed_)) != printed_)
+      fail(Code::Internal, {}, "it prints differently once it is parsed");
+  }
+
+  Literal check(const Variant& variant) {
+    begin(variant.name);
+    const GuardedCode code(sample_, variant, examination_.fault);
+    const Literal results = code.run(Side::End);
+    require_match(results, expected_, sample_.tolerances);
+    require_match(code.run(Side::Start), results, {});
+    return results;
+  }
+
+  static void require_match(const Literal& got, const Literal& wanted,
+                            std::vector<test::Tolerance> tolerances) {
+    tolerances.resize(wanted.tuple_elements().size());
+    for (size_t i = 0; i < tolerances.size(); ++i) {
+      const Literal& leaf = wanted.tuple_elements()[i];
+      if (got.tuple_elements()[i] == leaf) continue;
+      const testing::AssertionResult match =
+          test::matches(got.tuple_elements()[i], leaf, tolerances[i]);
+      if (!match) fail(Code::Internal, {}, "result {} is wrong{}", i, match.message());
+    }
+  }
+
+  const Sample& sample_;
+  const Examination& examination_;
+  std::string stage_;
+  std::string printed_;
+  Literal expected_;
+};
+
+}  // namespace
+
+std::string examine(const Sample& sample, const Examination& examination) {
+  return Examiner(sample, examination).problem();
+}
+
+}  // namespace tenfold::fuzz

@@ -1,0 +1,43 @@
+#include "programs/steps.h"
+
+namespace tenfold::fuzz {
+namespace {
+
+const std::vector<Step>& steps_by_weight() {
+  static const std::vector<Step> steps = [] {
+    std::vector<Step> all;
+    for (const auto family :
+         {elementwise_steps(), movement_steps(), indexing_steps(), reduction_steps(),
+          product_steps(), approximate_steps(), control_steps()}) {
+      for (const Step& step : family) all.insert(all.end(), step.weight, step);
+    }
+    return all;
+  }();
+  return steps;
+}
+
+/// Most programs are small, since the interpreter is slow.
+int64_t any_budget(Choices& choose) {
+  const int64_t percentile = choose.below(400);
+  if (percentile < 140) return 40;
+  if (percentile < 340) return 400;
+  if (percentile < 386) return 5'000;
+  return percentile < 399 ? 70'000 : 1'100'000;
+}
+
+}  // namespace
+
+void add_steps(Scope& scope, int64_t mean) {
+  scope.choose.repeat(mean, [&] { scope.choose.among(steps_by_weight()).add(scope); });
+}
+
+Sample generate(Choices& choices) {
+  Sample sample;
+  const int64_t budget = any_budget(choices);
+  Scope entry(choices, sample, budget);
+  add_steps(entry, budget > 100'000 ? 2 : choices.among({3, 4, 4, 8}));
+  entry.finish_entry();
+  return sample;
+}
+
+}  // namespace tenfold::fuzz

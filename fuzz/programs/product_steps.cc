@@ -1,0 +1,127 @@
+// Dots and convolutions.
+
+#include <algorithm>
+#include <cmath>
+
+#include "programs/steps.h"
+#include "support/numbers.h"
+
+namespace tenfold::fuzz {
+namespace {
+
+/// How many multiplications the interpreter may have to do for each element of the budget.
+constexpr int64_t kWorkPerElement = 24;
+
+Term any_factor(Scope& s, int64_t least_rank) {
+  const Term x = s.any(least_rank);
+  return exact_limit(x.type()) > 0 ? x : s.convert(x, ElementType::F32);
+}
+
+ElementType result_type(Choices& choose, ElementType type) {
+  if (!choose.one_in(2)) return type;
+  if (is_narrow_float(type)) return ElementType::F32;
+  return is_integer(type) && byte_width(type) < 4 ? ElementType::S32 : type;
+}
+
+/// Narrow floats are summed in f32.
+void keep_product(Scope& s, Op op, Term x, Term y, const Attributes& attributes, int64_t terms) {
+  const double count = 2 * static_cast<double>(std::max<int64_t>(terms, 1));
+  const double most = std::sqrt(exact_limit(ElementType::F32) / count);
+  x = s.tame(x, most);
+  y = s.tame(y, most);
+  const Shape declared = Shape::scalar(result_type(s.choose, x.type()));
+  s.keep_all(s.b.add(op, {x.value, y.value}, attributes, {}, {declared}),
+             x.bound * y.bound * count);
+}
+
+void dot(Scope& s) {
+  Choices& choose = s.choose;
+  const Term x = any_factor(s, choose.among({1, 2, 2}));
+  Dims axes = any_permutation(choose, x.rank());
+  const int64_t contracted = std::min<int64_t>(choose.among({1, 1, 1, 1, 2, 0}), x.rank());
+  const int64_t batched = choose.one_in(3) ? choose.between(0, x.rank() - contracted) : 0;
+  const Dims contracting(axes.begin(), axes.begin() + contracted);
+  const Dims batch(axes.begin() + contracted, axes.begin() + contracted + batched);
+
+  const int64_t terms = product(pick(x.dims(), contracting));
+  const Dims shared = pick(x.dims(), joined(contracting, batch));
+  const int64_t rows = product(pick(x.dims(), other_axes(x.rank(), contracting)));
+  const int64_t work = std::max<int64_t>(x.shape().element_count() / kWorkPerElement, 1);
+  const int64_t room =
+      std::max<int64_t>(s.most_elements() / std::max({rows, product(shared), work}), 1);
+  if (rows > 3 * s.most_elements()) return;
+  const Dims dims =
+      joined(shared, any_dims(choose, room, x.rank() > 5 ? 0 : choose.among({1, 1, 1, 0, 2})));
+  const Dims order = any_permutation(choose, std::ssize(dims));
+  const Term y = s.array({x.type(), pick(dims, order)});
+  const Dims places = inverse_permutation(order);
+  const Dims y_contracting = pick(places, sequence(contracted));
+  const Dims y_batch = pick(places, sequence(batched, contracted));
+
+  const bool swaps = choose.one_in(2);
+  const Attributes attributes = {
+      {swaps ? Attr::RhsContracting : Attr::LhsContracting, contracting},
+      {swaps ? Attr::LhsContracting : Attr::RhsContracting, y_contracting},
+      {swaps ? Attr::RhsBatch : Attr::LhsBatch, batch},
+      {swaps ? Attr::LhsBatch : Attr::RhsBatch, y_batch}};
+  keep_product(s, Op::Dot, swaps ? y : x, swaps ? x : y, attributes, terms);
+}
+
+int64_t any_divisor(Choices& choose, int64_t number) {
+  Dims divisors = {1};
+  for (const int64_t divisor : {int64_t{2}, int64_t{3}, int64_t{4}, number}) {
+    if (number > 0 && number % divisor == 0) divisors.push_back(divisor);
+  }
+  return choose.among(divisors);
+}
+
+void convolution(Scope& s) {
+  Choices& choose = s.choose;
+  const Term x = any_factor(s, 3);
+  if (x.rank() > 5) return;
+  const Dims input_axes = any_permutation(choose, x.rank());
+  const Dims input = pick(x.dims(), input_axes);
+  const int64_t room = std::max<int64_t>(
+      kWorkPerElement * s.most_elements() / std::max<int64_t>(product(input), 1), 2);
+  Attributes attributes =
+      any_window(choose, {input.begin() + 2, input.end()}, std::min<int64_t>(room, 64), true);
+  const Dims window = attributes.list(Attr::WindowSize);
+
+  const int64_t feature_groups = choose.one_in(3) ? any_divisor(choose, input[1]) : 1;
+  const int64_t batch_groups =
+      feature_groups == 1 && choose.one_in(5) ? any_divisor(choose, input[0]) : 1;
+  const int64_t features = input[1] / feature_groups;
+  const int64_t most_outputs =
+      std::min(room / product(window), std::max<int64_t>(features, 1) * room / kWorkPerElement);
+  const int64_t outputs =
+      feature_groups * batch_groups * any_size(choose, std::clamp<int64_t>(most_outputs, 1, 70));
+  const Dims kernel_axes = any_permutation(choose, x.rank());
+  const Dims kernel_dims =
+      pick(joined({outputs, features}, window), inverse_permutation(kernel_axes));
+  // Padding and holes may be skipped, which an infinite weight would reveal.
+  Term kernel = s.array({x.type(), kernel_dims});
+  kernel = s.tame(s.without_nan({kernel.value}), 3);
+
+  Dims reversal(window.size(), 0);
+  if (choose.one_in(5)) reversal[choose.below(std::ssize(window))] = 1;
+  for (const Attribute& attribute :
+       std::initializer_list<Attribute>{{Attr::WindowReversal, reversal},
+                                        {Attr::InputAxes, input_axes},
+                                        {Attr::KernelAxes, kernel_axes},
+                                        {Attr::OutputAxes, any_permutation(choose, x.rank())},
+                                        {Attr::FeatureGroups, feature_groups},
+                                        {Attr::BatchGroups, batch_groups}}) {
+    attributes.set(attribute);
+  }
+  keep_product(s, Op::Convolution, x, kernel, attributes, features * product(window));
+}
+
+constexpr Step kSteps[] = {{dot, 10}, {convolution, 4}};
+
+}  // namespace
+
+std::span<const Step> product_steps() {
+  return kSteps;
+}
+
+}  // namespace tenfold::fuzz

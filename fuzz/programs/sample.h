@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "programs/choices.h"
+#include "support/compare.h"
+#include "tenfold/program.h"
+
+namespace tenfold::fuzz {
+
+/// A program that returns a tuple, with arguments on which the compiler's liberties cannot show,
+/// except in the results that have a tolerance.
+struct Sample {
+  Program program;
+  std::vector<Literal> arguments;
+  std::vector<test::Tolerance> tolerances;
+};
+
+Sample generate(Choices& choices);
+
+/// The target of its custom calls, which give their operands in reverse order.
+inline constexpr const char* kCustomCall = "reverse_operands";
+
+/// As a case for tests/ops/.
+std::string to_test_case(const Sample& sample, const std::string& name);
+
+}  // namespace tenfold::fuzz
