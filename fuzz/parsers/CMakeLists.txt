@@ -31,6 +31,8 @@ endfunction()
 
 if(TENFOLD_LIBFUZZER)
   add_custom_target(parser_fuzzers)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/formats/tensorflow/import/partial_evaluation.cc
+               TARGET_DIRECTORY tenfold_formats PROPERTY COMPILE_DEFINITIONS TENFOLD_FUZZING)
   target_precompile_headers(tenfold_support PRIVATE
     <algorithm> <cmath> <complex> <functional> <map> <memory> <numeric> <optional> <ranges> <set> <span>
     <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/core.h>)

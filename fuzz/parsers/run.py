@@ -15,6 +15,7 @@ def is_clean(build: Path, name: str, seconds: int) -> bool:
     for folder in [corpus, findings]:
         folder.mkdir(parents=True, exist_ok=True)
     options = [f"-max_total_time={seconds}", f"-artifact_prefix={findings}/{name}-", *LIMITS]
+    options.append("-mutate_depth=2")  # After more changes at once, hardly any program is valid.
     command = [build / "bin" / f"fuzz_{name}", corpus, build / "seeds" / name]
     log = build / f"{name}.log"
     print(f"Fuzzing {name} for {seconds} seconds; the log is {log}", flush=True)

@@ -30,7 +30,7 @@ int64_t telling_integer(Random& random) {
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t capacity,
                                           unsigned seed) {
   tenfold::fuzz::Random random(seed);
-  if (size > 0 && random() % 3 != 0) {
+  if (size > 0 && random() % 5 != 0) {
     const std::string result =
         tenfold::fuzz::mutated({reinterpret_cast<char*>(data), size}, random);
     if (!result.empty() && result.size() <= capacity)

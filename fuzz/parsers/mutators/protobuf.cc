@@ -1,4 +1,5 @@
 // Changes one field of a binary message, at any depth, and keeps the lengths around it right.
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -50,13 +51,33 @@ std::string encode(const std::vector<Field>& fields) {
   return bytes;
 }
 
-/// The bytes may be a name, or the elements of a tensor.
-std::string with_content_mutated(std::string_view bytes, Random& random) {
-  if (bytes.empty() || bytes.size() % 4 != 0 || random() % 2 == 0) return with_bytes_mutated(bytes);
-  const int64_t value = telling_integer(random);
-  const size_t width = bytes.size() % 8 == 0 && random() % 2 == 0 ? 8 : 4;
-  return std::string(bytes).replace(random() % (bytes.size() / width) * width, width,
-                                    reinterpret_cast<const char*>(&value), width);
+bool is_name(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](char c) { return c >= ' '; });
+}
+
+/// The bytes may be the elements of a tensor, or a packed list of small integers.
+std::string with_element_changed(std::string_view bytes, Random& random) {
+  std::string element;
+  protobuf::append_field(element, 1, WireType::Varint, telling_integer(random));
+  size_t width = 1;
+  if (bytes.size() % 4 == 0 && random() % 3 != 0) {
+    width = bytes.size() % 8 == 0 && random() % 2 == 0 ? 8 : 4;
+    element.clear();
+    const WireType type = width == 8 ? WireType::Fixed64 : WireType::Fixed32;
+    protobuf::append_field(element, 1, type, telling_integer(random));
+  }
+  return std::string(bytes).replace(random() % (bytes.size() / width) * width, width, element, 1);
+}
+
+/// Returns the bytes as they are if the way down ends at a name.
+std::string with_number_changed(std::string_view bytes, Random& random) {
+  if (is_name(bytes)) return std::string(bytes);
+  std::vector<Field> fields = fields_of(bytes);
+  if (fields.empty()) return with_element_changed(bytes, random);
+  Field& field = fields[random() % fields.size()];
+  field.bytes = with_number_changed(field.bytes, random);
+  field.value = telling_integer(random);
+  return encode(fields);
 }
 
 /// Trades the field for one that an earlier input had in a like place, such as another node's op.
@@ -71,7 +92,7 @@ void trade(Field& field, uint64_t place, Random& random) {
 /// `place` stands for the numbers of the fields that lead to the message.
 std::string mutated_message(std::string_view bytes, uint64_t place, Random& random) {
   std::vector<Field> fields = fields_of(bytes);
-  if (fields.empty()) return with_content_mutated(bytes, random);
+  if (fields.empty()) return with_bytes_mutated(bytes);
   const auto field = fields.begin() + static_cast<int>(random() % fields.size());
   place = (place * 32 + field->number) % 4093;
   const uint64_t choice = random() % 20;
@@ -81,10 +102,8 @@ std::string mutated_message(std::string_view bytes, uint64_t place, Random& rand
     fields.insert(field, Field(*field));
   } else if (choice < 5) {
     trade(*field, place, random);
-  } else if (field->type == WireType::Bytes) {
-    field->bytes = mutated_message(field->bytes, place, random);
   } else {
-    field->value = telling_integer(random);
+    field->bytes = mutated_message(field->bytes, place, random);
   }
   return encode(fields);
 }
@@ -92,6 +111,10 @@ std::string mutated_message(std::string_view bytes, uint64_t place, Random& rand
 }  // namespace
 
 std::string mutated(std::string_view input, Random& random) {
+  for (int tries = random() % 3 == 0 ? 0 : 8; tries > 0; --tries) {
+    std::string result = with_number_changed(input, random);
+    if (result != input) return result;
+  }
   return mutated_message(input, 0, random);
 }
 

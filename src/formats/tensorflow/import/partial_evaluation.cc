@@ -9,6 +9,13 @@
 namespace tenfold::tensorflow {
 namespace {
 
+// A loop need not end. Giving up takes about a second, which the sanitizers would make a minute.
+#ifdef TENFOLD_FUZZING
+constexpr int64_t kMostSteps = 5000;
+#else
+constexpr int64_t kMostSteps = 2'000'000;
+#endif
+
 void add_sources(KnownList& values, const std::set<int>& sources) {
   for (MaybeKnown& value : values) {
     if (value) value->sources.insert(sources.begin(), sources.end());
@@ -51,7 +58,7 @@ KnownList PartialEvaluator::run(const Node& node, const KnownList& operands) {
 std::optional<KnownList> PartialEvaluator::run_loop(const Function& condition, const Function& body,
                                                     KnownList state,
                                                     FunctionRef<void(const KnownList&)> visit) {
-  while (steps_left_ > 0) {
+  while (steps_ < kMostSteps) {
     const MaybeKnown goes_on = run_function(condition, state)[0];
     if (!goes_on) break;
     add_sources(state, goes_on->sources);
@@ -69,7 +76,7 @@ KnownList PartialEvaluator::run_function(const Function& function, const KnownLi
     for (Value value : values) list.push_back(by_node[value.node->id][value.index]);
     return list;
   };
-  steps_left_ -= std::ssize(function.nodes);
+  steps_ += std::ssize(function.nodes);
   for (const auto& node : function.nodes) {
     if (node->op == Op::Parameter) {
       by_node[node->id] = {arguments[node->attributes.integer(Attr::Index)]};

@@ -34,8 +34,7 @@ class PartialEvaluator {
   KnownList run_function(const Function& function, const KnownList& arguments);
   KnownList run_conditional(const Node& node, const KnownList& operands);
 
-  /// A loop need not end.
-  int64_t steps_left_ = 2'000'000;
+  int64_t steps_ = 0;
 };
 
 }  // namespace tenfold::tensorflow
