@@ -10,12 +10,15 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <new>
+#include <tuple>
 
-#include "kernel/analysis.h"
+#include "kernel/split.h"
 #include "llvm/backend.h"
 #include "llvm/machine.h"
 #include "llvm/translate.h"
 #include "support/fail.h"
+#include "support/numbers.h"
 
 namespace tenfold::backend {
 namespace {
@@ -29,33 +32,47 @@ struct Unit {
 
 /// Each unit pays for setting up LLVM's passes, so small functions share one.
 constexpr int64_t kUnitInstructions = 500;
+/// LLVM's scheduler and register allocator take far more than linear time on larger functions.
+constexpr int64_t kOptimizedInstructions = 12'000;
 
-std::vector<Unit> split_into_units(const kernel::Module& module) {
-  Unit quick{.effort = Effort::Quick};
-  std::vector<Unit> units(1);
+std::vector<Unit> units_of(const kernel::Module& module, Effort effort, int64_t most_instructions) {
+  std::vector<Unit> units;
   for (const auto& function : module.functions) {
-    const int64_t size = instruction_count(*function);
-    const bool is_quick = function->is_cold || size > kOptimizedInstructions;
-    const bool is_full = units.back().size > 0 && units.back().size + size > kUnitInstructions;
-    if (!is_quick && is_full) units.emplace_back();
-    Unit& unit = is_quick ? quick : units.back();
-    unit.functions.push_back(function.get());
-    unit.size += size;
+    if (is_optimized(*function) != (effort == Effort::Full)) continue;
+    const int64_t size = instruction_count(function->body);
+    if (units.empty() || units.back().size + size > most_instructions)
+      units.push_back({.effort = effort});
+    units.back().functions.push_back(function.get());
+    units.back().size += size;
   }
   std::ranges::sort(units, std::greater(), &Unit::size);
-  if (!quick.functions.empty()) units.push_back(std::move(quick));
   return units;
 }
 
+std::vector<Unit> split_into_units(const kernel::Module& module) {
+  return joined(units_of(module, Effort::Full, kUnitInstructions),
+                units_of(module, Effort::Quick, kOptimizedInstructions));
+}
+
+/// LLVM is built without exceptions, so running out of memory leaves its objects half changed.
+/// They are abandoned then, since not even their destructors are safe.
+template <typename Objects>
+void abandon_if_out_of_memory(std::unique_ptr<Objects> objects, FunctionRef<void(Objects&)> work) {
+  try {
+    work(*objects);
+  } catch (const std::bad_alloc&) {
+    std::ignore = objects.release();
+    throw;
+  }
+}
+
 std::string compile(const Unit& unit, const Machine& machine, Output output) {
-  const auto target_machine = borrow_target_machine(machine, unit.effort);
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(output == Output::Object);
-  llvm::Module module("tenfold", context);
-  module.setTargetTriple(machine.triple);
-  module.setDataLayout(target_machine->createDataLayout());
-  translate(unit.functions, machine.target, module);
-  return emit(module, *target_machine, output);
+  return with_new_module(machine, unit.effort,
+                         [&](llvm::Module& module, llvm::TargetMachine& target) {
+                           module.getContext().setDiscardValueNames(output == Output::Object);
+                           translate(unit.functions, machine.target, module);
+                           return emit(module, target, output);
+                         });
 }
 
 std::string compile_to_text(const kernel::Module& module, const Machine& machine, Output output) {
@@ -66,10 +83,24 @@ std::string compile_to_text(const kernel::Module& module, const Machine& machine
 
 }  // namespace
 
-int64_t instruction_count(const kernel::Function& function) {
-  int64_t count = 0;
-  kernel::for_each_instruction(function.body, [&](const kernel::Instruction&) { ++count; });
-  return count;
+bool is_optimized(const kernel::Function& function) {
+  return !function.is_cold && instruction_count(function.body) <= kOptimizedInstructions;
+}
+
+std::string with_new_module(const Machine& machine, Effort effort, ModuleUser use) {
+  struct Objects {
+    std::shared_ptr<llvm::TargetMachine> target;
+    llvm::LLVMContext context;
+    llvm::Module module{"tenfold", context};
+  };
+  std::string result;
+  abandon_if_out_of_memory<Objects>(std::make_unique<Objects>(), [&](Objects& objects) {
+    objects.target = borrow_target_machine(machine, effort);
+    objects.module.setTargetTriple(machine.triple);
+    objects.module.setDataLayout(objects.target->createDataLayout());
+    result = use(objects.module, *objects.target);
+  });
+  return result;
 }
 
 std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
@@ -83,14 +114,14 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
     module.print(stream, nullptr);
     return std::string(bytes);
   }
-  {
-    llvm::legacy::PassManager passes;  // Flushes its output when it is destroyed.
+  using Passes = llvm::legacy::PassManager;  // They flush their output when they are destroyed.
+  abandon_if_out_of_memory<Passes>(std::make_unique<Passes>(), [&](Passes& passes) {
     const auto file_type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
                                                     : llvm::CodeGenFileType::AssemblyFile;
     const bool failed = machine.addPassesToEmitFile(passes, stream, nullptr, file_type);
     TENFOLD_ASSERT(!failed);
     passes.run(module);
-  }
+  });
   return std::string(bytes);
 }
 

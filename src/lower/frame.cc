@@ -52,11 +52,20 @@ bool can_overwrite(const Group& group, const Stage& stage, Value output, Value i
   return true;
 }
 
+bool has_loops(const Group& group) {
+  const Stage& first = *group.members[0].stage;
+  return !first.is_tiny && first.kind != StageKind::Alias;
+}
+
 }  // namespace
 
 Frame::Frame(const Context& context, const Function& function, const std::vector<Group>& groups,
              const std::vector<BufferPtr>& destinations, Allocator& arrays)
-    : context_(context), groups_(groups), arrays_(arrays), bindings_(function) {
+    : context_(context),
+      groups_(groups),
+      arrays_(arrays),
+      bindings_(function),
+      is_long_(std::ranges::count_if(groups, has_loops) > tuning::kInlinedGroups) {
   for (const auto& node : function.nodes) facts_.emplace_back(node->shapes.size());
   for (int64_t step = 0; step < std::ssize(groups); ++step) {
     for (const Group::Member& member : groups[step].members) {

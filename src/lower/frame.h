@@ -21,6 +21,8 @@ class Frame {
 
   const Context& context() const { return context_; }
   Bindings& bindings() { return bindings_; }
+  /// Whether the function has so many loops that even short ones had best be shared.
+  bool is_long() const { return is_long_; }
 
   /// Whether anything reads the value after the current group.
   bool outlives_group(Value value) const { return facts(value).last_use > step_; }
@@ -66,6 +68,7 @@ class Frame {
   const std::vector<Group>& groups_;
   Allocator& arrays_;
   Bindings bindings_;
+  bool is_long_;
   std::vector<std::vector<Facts>> facts_;
   std::set<const Buffer*> destinations_;
   /// The destinations of the large results.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "kernel/split.h"
 #include "lower/function.h"
 
 namespace tenfold::lower {
@@ -10,10 +11,11 @@ Lowered lower(const Function& entry, const kernel::Target& target, int threads,
               std::span<const Alias> aliases, Probes* probes) {
   using kernel::Scalar;
   constexpr int64_t kPointerBytes = 8;
+  constexpr int kWorkspace = 2;
   const std::array<kernel::Type, 4> signature = {Scalar::ConstPointer, Scalar::ConstPointer,
                                                  Scalar::Pointer, Scalar::ConstPointer};
   kernel::Builder builder(target, "entry", signature);
-  Arena arena(builder.parameter(2));
+  Arena arena(builder.parameter(kWorkspace));
   Context::Host host{arena, builder.parameter(3), threads, probes};
 
   std::vector<Storage> arguments;
@@ -31,7 +33,11 @@ Lowered lower(const Function& entry, const kernel::Target& target, int threads,
         Storage::in(results[alias.result], entry.parameters[alias.parameter].shape());
   }
   lower_function({builder, arena, &host}, entry, std::move(arguments), std::move(results));
-  return {builder.finish(), arena.peak_bytes(), arena.largest_user(), std::move(host.calls)};
+  kernel::Module module = builder.finish();
+  const int64_t frame_bytes =
+      split_long_functions(module, {.parameter = kWorkspace, .offset = arena.peak_bytes()});
+  return {std::move(module), arena.peak_bytes() + frame_bytes, arena.largest_user(),
+          std::move(host.calls)};
 }
 
 }  // namespace tenfold::lower

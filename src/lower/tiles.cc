@@ -26,8 +26,9 @@ class GroupEmitter {
     const Context& context = frame_.context();
     const Box whole = Box::whole(group_.extents);
     const Stage& first = *group_.members[0].stage;
-    if (first.is_tiny ||
-        (group_.work() < tuning::kOutlinedWork && first.cost < tuning::kOutlinedCost)) {
+    const bool is_short =
+        group_.work() < tuning::kOutlinedWork && first.cost < tuning::kOutlinedCost;
+    if (first.is_tiny || (is_short && !frame_.is_long())) {
       emit_tile(context, whole);
     } else if (group_.tile_count() > 1 && context.host != nullptr) {
       spill_inputs();

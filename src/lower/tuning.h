@@ -43,6 +43,8 @@ constexpr int64_t kShuffledStride = 4;
 /// more instructions that is not tiny.
 constexpr int kOutlinedCost = 100;
 constexpr double kOutlinedWork = 10'000;
+/// So is every group with loops, in a function that has more of them than this.
+constexpr int64_t kInlinedGroups = 1'000;
 /// The least work that is worth a task. A group with less than two tasks stays on one thread.
 constexpr double kTaskWork = 30'000;
 /// Enough tasks to balance the load.

@@ -21,14 +21,6 @@ Machine with_checkable_features(const Machine& machine) {
   return llvm::Triple(machine.triple).isX86() ? machine : find_machine("", machine.triple);
 }
 
-std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context,
-                                         const llvm::TargetMachine& machine) {
-  auto module = std::make_unique<llvm::Module>("tenfold", context);
-  module->setTargetTriple(machine.getTargetTriple().str());
-  module->setDataLayout(machine.createDataLayout());
-  return module;
-}
-
 /// Returns the entry.
 llvm::Function& add_functions(const kernel::Module& source, const Machine& machine,
                               const std::string& name, llvm::Module& module) {
@@ -44,7 +36,7 @@ llvm::Function& add_functions(const kernel::Module& source, const Machine& machi
     added->setLinkage(llvm::Function::InternalLinkage);
     added->setAlignment(llvm::Align(64));  // so that speed does not depend on the linker's luck
     if (llvm::Triple(machine.triple).isAArch64()) added->addFnAttr("tune-cpu", machine.cpu);
-    if (instruction_count(*function) > kOptimizedInstructions) {
+    if (!is_optimized(*function)) {
       added->addFnAttr(llvm::Attribute::NoInline);
       added->addFnAttr(llvm::Attribute::OptimizeNone);
     }
@@ -143,24 +135,24 @@ void StandaloneObject::write_constants(kernel::ByteSink sink) const {
 StandaloneObject compile_standalone(const kernel::Module& module, const Machine& machine,
                                     const EntryPoints& entry_points) {
   StandaloneObject object{object_format(machine)};
-  const auto target_machine = borrow_target_machine(with_checkable_features(machine), Effort::Full);
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  const std::unique_ptr<llvm::Module> code = new_module(context, *target_machine);
-
-  llvm::Function& program = add_functions(module, machine, entry_points.name, *code);
-  object.constants = join_constants(module, entry_points.name, *code);
-  add_entry_points(program, entry_points);
-  add_cpu_check(*code, entry_points.name + "_supported", *target_machine);
-  object.bytes = emit(*code, *target_machine, Output::Object);
+  const auto fill_and_emit = [&](llvm::Module& code, llvm::TargetMachine& target) {
+    code.getContext().setDiscardValueNames(true);
+    llvm::Function& program = add_functions(module, machine, entry_points.name, code);
+    object.constants = join_constants(module, entry_points.name, code);
+    add_entry_points(program, entry_points);
+    add_cpu_check(code, entry_points.name + "_supported", target);
+    return emit(code, target, Output::Object);
+  };
+  object.bytes = with_new_module(with_checkable_features(machine), Effort::Full, fill_and_emit);
   check_self_contained(object.bytes);
   return object;
 }
 
 std::string empty_object(const Machine& machine) {
-  const auto target_machine = borrow_target_machine(machine, Effort::Quick);
-  llvm::LLVMContext context;
-  return emit(*new_module(context, *target_machine), *target_machine, Output::Object);
+  return with_new_module(machine, Effort::Quick,
+                         [](llvm::Module& code, llvm::TargetMachine& target) {
+                           return emit(code, target, Output::Object);
+                         });
 }
 
 }  // namespace tenfold::backend

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernel/ir.h"
+
+namespace tenfold::kernel {
+
+/// Memory that the entry may use, from `offset` on behind one of its parameters. Both are 64-byte
+/// aligned.
+struct SpareMemory {
+  int parameter = 0;
+  int64_t offset = 0;
+};
+
+/// Moves the code of each very long function into short, cold ones, since a back end takes more
+/// than linear time in a function's length. Values pass between the pieces through memory: the
+/// entry's through `spare`, so that the stack does not grow with the program. Returns how many
+/// bytes of that are used.
+int64_t split_long_functions(Module& module, SpareMemory spare);
+
+int64_t instruction_count(const Block& block);
+
+}  // namespace tenfold::kernel
