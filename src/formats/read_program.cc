@@ -6,6 +6,7 @@
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/file_content.h"
+#include "support/utf8.h"
 #include "tenfold/tensorflow.h"
 #include "tenfold/text.h"
 
@@ -46,7 +47,7 @@ Program read_program(const std::string& path) {
   if (path.ends_with("saved_model.pb") || path.ends_with("saved_model.pbtxt")) {
     fail(Code::InvalidArgument, location, "this is one file of a SavedModel: give its folder");
   }
-  if (content.find('\0') != std::string::npos) {
+  if (content.find('\0') != std::string::npos && !is_utf16(content)) {
     fail(Code::InvalidArgument, location,
          "expected a program in HLO or StableHLO, but found other binary data");
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "support/utf8.h"
+
 namespace tenfold {
 namespace {
 
@@ -56,6 +58,11 @@ std::string escape(std::string_view raw) {
 
 Source::Source(std::string_view text, std::string file_name)
     : text_(text), file_(std::make_shared<const std::string>(std::move(file_name))) {
+  if (is_utf16(text_)) {
+    fail(Code::InvalidArgument, Location::in_file(*file_),
+         "this text is in UTF-16, but must be in UTF-8: save it again, or convert it with "
+         "`iconv -f UTF-16 -t UTF-8`");
+  }
   if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
   line_starts_.push_back(0);
   for (size_t end = text_.find('\n'); end != text_.npos; end = text_.find('\n', end + 1)) {

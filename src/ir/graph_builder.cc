@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/element_type.h"
+#include "ir/limits.h"
 #include "ir/op_info.h"
 #include "ir/verifier.h"
 #include "support/fail.h"
@@ -121,6 +122,10 @@ void GraphBuilder::promote_to_region_types(Node& node) {
 }
 
 Values GraphBuilder::insert(std::unique_ptr<Node> node) {
+  if (std::ssize(nodes_) == kMaxOps) {
+    fail(Code::ResourceExhausted, node->location,
+         "a function may have at most {} operations, but {} has more", kMaxOps, name_);
+  }
   node->id = static_cast<int>(nodes_.size());
   nodes_.push_back(std::move(node));
   return results_of(*nodes_.back());

@@ -20,6 +20,10 @@ Shape::Shape(ElementType type, Dims dims) : type_(type), dims_(std::move(dims)) 
     fail(Code::InvalidArgument, {}, "a {} has no dimensions, but was given {}", info(type).name,
          dims_.size());
   }
+  if (dims_.size() > kMaxRank) {
+    fail(Code::InvalidArgument, {}, "an array may have at most {} axes, but this one has {}",
+         kMaxRank, dims_.size());
+  }
   int64_t bytes = byte_width(type);
   for (int64_t size : dims_) {
     if (size < 0) fail(Code::InvalidArgument, {}, "shape {} has a negative size", to_string());

@@ -3,12 +3,11 @@
 #include <cstdint>
 #include <unordered_map>
 
+#include "ir/limits.h"
 #include "support/fail.h"
 
 namespace tenfold::passes {
 namespace {
-
-constexpr int64_t kMaxInlinedNodes = 2'000'000;
 
 using Sizes = std::unordered_map<const Function*, int64_t>;
 
@@ -18,10 +17,10 @@ int64_t inlined_size(const Function& function, Sizes& known) {
   for (const auto& node : function.nodes) {
     if (node->op != Op::Parameter) ++size;
     for (const FunctionPtr& region : node->regions) size += inlined_size(*region, known);
-    if (size > kMaxInlinedNodes) {
+    if (size > kMaxOps) {
       fail(Code::ResourceExhausted, node->location,
            "with its calls inlined, {} has at least {} operations, but the limit is {}",
-           function.name, size, kMaxInlinedNodes);
+           function.name, size, kMaxOps);
     }
   }
   known.emplace(&function, size);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -15,6 +14,8 @@
 #include <utility>
 
 #include "support/fail.h"
+#include "support/input_limits.h"
+#include "support/memory.h"
 
 namespace tenfold {
 namespace {
@@ -52,24 +53,40 @@ std::optional<std::string> follow_links(std::string path) {
   return std::nullopt;
 }
 
+/// 0 for what is not a regular file.
+int64_t checked_size(std::FILE* file, const std::string& path) {
+  struct stat status{};
+  if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
+  if (status.st_size > kMaxFileBytes) {
+    fail(Code::ResourceExhausted, Location::in_file(path),
+         "the file has {} bytes, but may have at most {}", status.st_size, kMaxFileBytes);
+  }
+  if (!fits_in_memory(status.st_size)) {
+    fail(Code::ResourceExhausted, Location::in_file(path), "out of memory: the file has {} bytes",
+         status.st_size);
+  }
+  return status.st_size;
+}
+
 }  // namespace
 
 std::string read_file(const std::string& path) {
   const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rbe"));
   if (!file) fail_on_file(path, "read");
 
-  // One spare byte lets the first read of a regular file see its end.
-  struct stat status{};
-  const bool sized = fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode);
-  std::string content(std::max<size_t>(sized ? status.st_size + 1 : 0, BUFSIZ), '\0');
-  size_t size = 0;
-  while (true) {
-    size += std::fread(content.data() + size, 1, content.size() - size, file.get());
-    if (size < content.size()) break;
-    content.resize(2 * size);
+  std::string content(checked_size(file.get(), path), '\0');
+  content.resize(std::fread(content.data(), 1, content.size(), file.get()));
+  std::array<char, BUFSIZ> piece{};
+  int64_t streamed = 0;
+  while (const size_t size = std::fread(piece.data(), 1, piece.size(), file.get())) {
+    streamed += static_cast<int64_t>(size);
+    if (streamed > kMaxStreamBytes) {
+      fail(Code::ResourceExhausted, Location::in_file(path),
+           "a pipe or a device may give at most {} bytes: save more as a file", kMaxStreamBytes);
+    }
+    content.append(piece.data(), size);
   }
   if (std::ferror(file.get()) != 0) fail_on_file(path, "read");
-  content.resize(size);
   return content;
 }
 

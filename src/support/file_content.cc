@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "support/file.h"
+#include "support/input_limits.h"
 
 namespace tenfold {
 namespace {
@@ -23,6 +24,7 @@ thread_local std::string_view current_mapping;
 std::string_view try_to_map(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || status.st_size < kSmallestMappedBytes) return {};
+  if (status.st_size > kMaxFileBytes) return {};  // Reading it is the error.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return {};
   void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);

@@ -31,14 +31,17 @@ void prefer_large_pages(void* start, size_t bytes) {
 
 }  // namespace
 
+bool fits_in_memory(int64_t bytes) {
+  static const int64_t physical_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return bytes <= physical_bytes;
+}
+
 std::shared_ptr<std::byte> try_allocate(int64_t bytes, Contents contents) {
   if (bytes <= SmallBlock::kMostBytes) {
     const auto block = std::make_shared<SmallBlock>();
     return {block, aligned(block->room, bytes)};
   }
-  // With overcommit, malloc may grant more than the machine has, and the process dies later.
-  static const int64_t physical_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (bytes > physical_bytes) return nullptr;
+  if (!fits_in_memory(bytes)) return nullptr;
   const size_t space = bytes + kAlignment;
   void* start = contents == Contents::Zeros ? std::calloc(space, 1) : std::malloc(space);
   if (start == nullptr) return nullptr;

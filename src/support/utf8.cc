@@ -19,4 +19,8 @@ size_t character_length(std::string_view bytes) {
   return length;
 }
 
+bool is_utf16(std::string_view bytes) {
+  return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+}
+
 }  // namespace tenfold

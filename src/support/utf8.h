@@ -9,4 +9,7 @@ namespace tenfold {
 /// XML does not allow, such as control characters.
 size_t character_length(std::string_view bytes);
 
+/// Whether it starts with that encoding's byte-order mark, as text does that PowerShell saves.
+bool is_utf16(std::string_view bytes);
+
 }  // namespace tenfold

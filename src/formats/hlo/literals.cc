@@ -12,6 +12,16 @@ namespace tenfold::hlo {
 namespace {
 
 /// Gathers an array's bytes as the text gives them, so that a shape alone allocates nothing.
+void refuse_if_elided(const Scanner& in) {
+  Scanner ahead = in;
+  while (ahead.peek() == '{') ahead.advance(1);
+  if (!ahead.accept("...")) return;
+  in.fail(
+      "the elements of this constant were left out when the text was printed; dump it with "
+      "XLA_FLAGS=--xla_dump_large_constants, set print_large_constants in HloPrintOptions, or in "
+      "JAX save jit(f).lower(...).as_text()");
+}
+
 class ArrayReader {
  public:
   ArrayReader(Scanner& in, const Shape& shape)
@@ -34,11 +44,6 @@ class ArrayReader {
     if (axis == shape_.rank()) return read_element();
     const Scanner start = in_;
     in_.expect("{");
-    if (in_.accept("...")) {
-      start.fail(
-          "the elements of this constant were left out when the text was printed; dump it with "
-          "XLA_FLAGS=--xla_dump_large_constants, or set print_large_constants in HloPrintOptions");
-    }
     int64_t count = 0;
     in_.list("}", [&] {
       read_axis(axis + 1);
@@ -107,6 +112,7 @@ uint64_t read_number(Scanner& in, ElementType type) {
 }
 
 Literal read_contents(Scanner& in, const Shape& shape) {
+  refuse_if_elided(in);
   if (shape.is_tuple()) return read_tuple(in, shape);
   if (at_array_shape(in)) {  // older dumps repeat the shape
     const Scanner start = in;

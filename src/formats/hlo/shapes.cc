@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "ir/element_type.h"
+#include "ir/limits.h"
 #include "support/numbers.h"
 
 namespace tenfold::hlo {
 namespace {
 
 constexpr int kMaxTupleDepth = 64;
-constexpr size_t kMaxRank = 64;
 
 ElementType read_element_type(Scanner& in) {
   if (!at_array_shape(in)) in.fail_expected("a shape such as f32[2,3]");

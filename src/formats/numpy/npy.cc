@@ -8,6 +8,7 @@
 #include "formats/numpy/bytes.h"
 #include "formats/scanner.h"
 #include "ir/element_type.h"
+#include "ir/limits.h"
 #include "support/numbers.h"
 
 namespace tenfold::numpy {
@@ -16,7 +17,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr size_t kMaxRank = 64;
 constexpr ElementType kTypeOfVoidByte = ElementType::F8E4M3FN;
 
 /// ml_dtypes adds these types to NumPy, which saves them as bytes of no type.

@@ -3,11 +3,14 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include "formats/numpy/bytes.h"
 #include "formats/numpy/zip.h"
 #include "formats/numpy/zip_format.h"
 #include "formats/scanner.h"
+#include "support/input_limits.h"
+#include "support/memory.h"
 
 namespace tenfold::numpy {
 namespace {
@@ -57,8 +60,11 @@ class ZipReader {
   void read(MemberVisitor visit) const {
     const Directory directory = find_directory();
     ByteReader in = reader(at(directory.offset).take(directory.size));
-    for (uint64_t i = 0; i < directory.members; ++i) extract(read_member(in), visit);
+    std::vector<Member> members;
+    while (members.size() < directory.members) members.push_back(read_member(in));
     if (!in.rest().empty()) damaged("its directory holds more members than it says");
+    check_inflated_size(members);
+    for (const Member& member : members) extract(member, visit);
   }
 
  private:
@@ -125,6 +131,22 @@ class ZipReader {
         if (*field == kSeeZip64) *field = extra.integer(8);
       }
     }
+  }
+
+  /// Members may share their packed bytes, so only the sum bounds the work.
+  void check_inflated_size(const std::vector<Member>& members) const {
+    int64_t total = 0;
+    for (const Member& member : members) {
+      const uint64_t size = std::max(member.size, member.packed_size);
+      if (std::cmp_greater(size, kMaxFileBytes - total)) {
+        fail(Code::ResourceExhausted, location_,
+             "an archive may inflate to at most {} bytes, but with {} this one has more",
+             kMaxFileBytes, excerpt(member.name));
+      }
+      total += static_cast<int64_t>(size);
+    }
+    if (!fits_in_memory(total))
+      fail(Code::ResourceExhausted, location_, "out of memory: the archive holds {} bytes", total);
   }
 
   std::string_view packed_bytes(const Member& member) const {

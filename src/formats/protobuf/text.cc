@@ -5,6 +5,7 @@
 
 #include "formats/scanner.h"
 #include "ir/element_type.h"
+#include "support/utf8.h"
 
 namespace tenfold::protobuf {
 namespace {
@@ -198,7 +199,7 @@ class Translator {
 
 std::string_view as_binary(std::string_view content, const Schema& schema, const Location& file,
                            std::string& storage) {
-  if (!is_text(content)) return content;
+  if (!is_text(content) && !is_utf16(content)) return content;
   const Source source(content, file.to_string());
   storage = Translator(source).translate(schema);
   return storage;

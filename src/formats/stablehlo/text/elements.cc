@@ -122,9 +122,17 @@ Literal read_resource_contents(Lexer& in, const Shape& shape) {
   constexpr size_t kAlignmentBytes = 4;  // which come before the data
   const Lexer start = in;
   const std::string name = in.key("the name of a resource");
+  if (name == "__elided__") {
+    start.fail(
+        "the elements of this constant were left out when the text was printed; print it without "
+        "--mlir-elide-elementsattrs-if-larger, or in Python without large_elements_limit");
+  }
   const auto found = in.document().resources.find(name);
   if (found == in.document().resources.end()) {
-    start.fail("the text does not hold the resource {}", excerpt(name));
+    start.fail(
+        "the text does not hold the resource {}; print it without "
+        "--mlir-elide-resource-strings-if-larger, or in Python without large_resource_limit",
+        excerpt(name));
   }
   Lexer definition = found->second;
   return dense_from_bytes(shape, read_hex_bytes(definition).erase(0, kAlignmentBytes),
