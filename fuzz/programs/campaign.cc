@@ -118,14 +118,16 @@ class Shrinker {
   }
 
   void lower_choices() {
-    for (size_t i = 0; i < best_.record.size(); ++i) {
+    for (size_t i = best_.record.size(); i-- > 0;) {
+      if (i >= best_.record.size() || best_.record[i] >= Choices::kFirstMark) continue;
       const auto lower_to = [&](uint32_t value) {
         Choices::Record lower = best_.record;
         lower[i] = value;
         return accept(std::move(lower));
       };
       if (lower_to(0)) continue;
-      while (i < best_.record.size() && best_.record[i] > 1 && lower_to(best_.record[i] / 2)) {
+      for (uint32_t half = best_.record[i] / 2; half > 0 && i < best_.record.size(); half /= 2) {
+        if (!lower_to(half)) break;
       }
     }
   }

@@ -17,11 +17,13 @@ Terms any_terms(Scope& s, int64_t least, int64_t most) {
 
 /// The next value of a loop's state, or a branch's result.
 Value successor(Scope& s, Term x) {
-  switch (s.choose.below(x.rank() > 0 && x.rank() < 6 ? 6 : 2)) {
+  switch (s.choose.below(x.rank() > 0 && x.rank() < 6 ? 7 : 2)) {
     case 0: return s.array(x.shape()).value;
     case 1: return add_arithmetic(s, x).value;
     case 2: return add_scatter(s, x).value;
     case 3: return add_update(s, add_update(s, x)).value;
+    case 4:  // As in the gradient of a dynamic slice.
+      return s.b.op(Op::Add, {x.value, add_update(s, {s.b.full_like(x.value, 0), 0}).value});
     default: return add_update(s, x).value;
   }
 }

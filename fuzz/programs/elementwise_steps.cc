@@ -75,8 +75,9 @@ void compare(Scope& s) {
 void select(Scope& s) {
   const Term x = s.any();
   const Term y = partner(s, x);
-  const Value condition =
+  Value condition =
       s.choose.one_in(2) ? comparison(s, x) : s.array({ElementType::Pred, x.dims()}).value;
+  if (s.choose.one_in(8)) condition = s.b.op(Op::Not, {condition});
   s.keep(s.b.select(condition, x.value, y.value), std::max(x.bound, y.bound));
 }
 

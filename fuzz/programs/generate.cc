@@ -19,16 +19,21 @@ const std::vector<Step>& steps_by_weight() {
 /// Most programs are small, since the interpreter is slow.
 int64_t any_budget(Choices& choose) {
   const int64_t percentile = choose.below(400);
-  if (percentile < 140) return 40;
-  if (percentile < 340) return 400;
-  if (percentile < 386) return 5'000;
-  return percentile < 399 ? 70'000 : 1'100'000;
+  if (percentile < 90) return 40;
+  if (percentile < 250) return 400;
+  if (percentile < 350) return 5'000;
+  return percentile < 397 ? 70'000 : 1'100'000;
 }
 
 }  // namespace
 
 void add_steps(Scope& scope, int64_t mean) {
-  scope.choose.repeat(mean, [&] { scope.choose.among(steps_by_weight()).add(scope); });
+  scope.choose.repeat(mean, [&] {
+    const Step step = scope.choose.among(steps_by_weight());
+    step.add(scope);
+    // Many rules merge two ops of a kind.
+    if (scope.choose.one_in(8)) step.add(scope);
+  });
 }
 
 Sample generate(Choices& choices) {

@@ -120,6 +120,31 @@ void scan(Scope& s) {
       c.bound);
 }
 
+/// As JAX writes a cumulative sum.
+void scan_by_windows(Scope& s) {
+  const Term x = s.any(1);
+  const int64_t axis = s.choose.below(x.rank());
+  const int64_t size = x.dims()[axis];
+  if (size == 0 || size * x.shape().element_count() > 100'000) return;
+  const Dims ones(x.rank(), 1);
+  const Dims zeros(x.rank(), 0);
+  Dims window = ones;
+  Dims padding = zeros;
+  window[axis] = size;
+  padding[axis] = size - 1;
+  const bool is_backward = s.choose.one_in(3);
+  const Attributes attributes = {{Attr::WindowSize, window},
+                                 {Attr::Strides, ones},
+                                 {Attr::PadLow, is_backward ? zeros : padding},
+                                 {Attr::PadHigh, is_backward ? padding : zeros},
+                                 {Attr::BaseDilation, ones},
+                                 {Attr::WindowDilation, ones}};
+  const Combination c = any_combination(s, x, size);
+  s.keep_all(s.b.add(Op::ReduceWindow, {c.x.value, identity_for(s, c)}, attributes,
+                     {binary_region(c.op, c.x.type())}),
+             c.bound);
+}
+
 void sort(Scope& s) {
   Terms arrays = {s.without_nan(any_real(s, 1))};
   const Dims dims = arrays[0].dims();
@@ -143,8 +168,9 @@ void top_k(Scope& s) {
       x.bound);
 }
 
-constexpr Step kSteps[] = {{reduce, 12}, {argmax, 2}, {reduce_window, 3}, {select_and_scatter, 1},
-                           {scan, 3},    {sort, 2},   {top_k, 1}};
+constexpr Step kSteps[] = {
+    {reduce, 12}, {argmax, 3},          {reduce_window, 3}, {select_and_scatter, 1},
+    {scan, 3},    {scan_by_windows, 1}, {sort, 2},          {top_k, 2}};
 
 }  // namespace
 

@@ -4,10 +4,28 @@
 #include <cmath>
 
 #include "passes/arrays.h"
+#include "passes/uses.h"
 #include "support/numbers.h"
 #include "support/seeded.h"
 
 namespace tenfold::fuzz {
+namespace {
+
+FunctionPtr without_unused_parameters(const Function& entry, std::vector<Literal>& arguments) {
+  const passes::ResultTable<int> uses = passes::count_uses(entry);
+  GraphBuilder b(entry.name);
+  Values given;
+  std::vector<Literal> kept;
+  for (const Value parameter : entry.parameters) {
+    const Literal& argument = arguments[given.size()];
+    given.push_back(uses[parameter] > 0 ? b.parameter(parameter.shape()) : b.constant(argument));
+    if (uses[parameter] > 0) kept.push_back(argument);
+  }
+  arguments = std::move(kept);
+  return b.finish(b.inline_call(entry, given));
+}
+
+}  // namespace
 
 Values values_of(const Terms& terms) {
   Values values;
@@ -42,8 +60,7 @@ void Scope::keep_all(const Values& values, double bound) {
 }
 
 void Scope::keep_approximate(Value value, test::Tolerance tolerance) {
-  approximate_.push_back(value);
-  sample_->tolerances.push_back(tolerance);
+  approximate_.push_back({value, tolerance});
 }
 
 Term Scope::argument(const Contents& contents) {
@@ -176,13 +193,20 @@ Value Scope::fence(Value x) {
 }
 
 void Scope::finish_entry() {
-  Values results = approximate_;
+  std::vector<Result> offered = approximate_;
   for (const Entry& entry : pool_) {
-    if (!entry.is_used) results.push_back(entry.term.value);
+    if (!entry.is_used || choose.one_in(16)) offered.push_back({entry.term.value});
   }
-  if (results.empty() || choose.one_in(4)) results.push_back(any().value);
+  Values results;
+  for (const auto& [value, tolerance] : offered) {
+    if (choose.below(64) == 0) continue;  // Lets shrinking drop it.
+    results.push_back(value);
+    sample_->tolerances.push_back(tolerance);
+  }
+  if (results.empty()) results.push_back(any().value);
   sample_->tolerances.resize(results.size());
-  const FunctionPtr entry = b.finish(std::move(results));
+  FunctionPtr entry = b.finish(std::move(results));
+  if (!choose.one_in(4)) entry = without_unused_parameters(*entry, sample_->arguments);
   sample_->program = {"sample", entry, shapes_of(entry->parameters),
                       Shape::tuple(shapes_of(entry->results))};
 }

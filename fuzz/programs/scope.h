@@ -80,6 +80,11 @@ class Scope {
     bool is_used = false;
   };
 
+  struct Result {
+    Value value;
+    test::Tolerance tolerance = {};
+  };
+
   Term use(Entry& entry);
   Term fresh(const Shape& shape);
   Term rearranged(Term x, const Dims& dims);
@@ -89,7 +94,7 @@ class Scope {
   int depth_ = 0;
   Terms parameters_;
   std::vector<Entry> pool_;
-  Values approximate_;
+  std::vector<Result> approximate_;
   Value counter_;
 };
 

@@ -15,11 +15,6 @@ Complex times_i(const Complex& z) {
   return {-z.imag(), z.real()};
 }
 
-/// The schoolbook formula, as in XLA: infinities are not recovered from NaN parts.
-Complex multiply(const Complex& z, const Complex& w) {
-  return {z.real() * w.real() - z.imag() * w.imag(), z.real() * w.imag() + z.imag() * w.real()};
-}
-
 Complex expm1(const Complex& z) {
   const Complex exponential = std::exp(z);
   if (!(std::abs(z.real()) < 1)) return exponential - kOne;

@@ -52,4 +52,9 @@ inline uint64_t value_mask(const TypeInfo& type) {
   return sign_bit(type) | (sign_bit(type) - 1);
 }
 
+/// The schoolbook formula, as in XLA: infinities are not recovered from NaN parts.
+inline Complex multiply(const Complex& z, const Complex& w) {
+  return {z.real() * w.real() - z.imag() * w.imag(), z.real() * w.imag() + z.imag() * w.real()};
+}
+
 }  // namespace tenfold::interpreter

@@ -22,7 +22,13 @@ Literal with_accumulator_for(const Node& node, const Compute& compute) {
 template <typename Wide>
 Wide inner_product(const Wide* a, const Wide* b, int64_t length) {
   Wide sum{};
-  for (int64_t i = 0; i < length; ++i) sum += a[i] * b[i];
+  for (int64_t i = 0; i < length; ++i) {
+    if constexpr (std::is_same_v<Wide, Complex>) {
+      sum += multiply(a[i], b[i]);
+    } else {
+      sum += a[i] * b[i];
+    }
+  }
   return sum;
 }
 
