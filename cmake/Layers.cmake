@@ -3,18 +3,18 @@
 
 add_library(tenfold_internals INTERFACE)  # every layer's headers, for the fronts and the tests
 
-function(tenfold_layer name)
-  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
-  set(folder ${PROJECT_SOURCE_DIR}/src/${name})
+# Makes the folder that holds only the link to src/NAME, and sets `view` to it.
+function(tenfold_view name)
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${view})
-  file(CREATE_LINK ${folder} ${view}/${name} SYMBOLIC)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${view}/${name} SYMBOLIC)
+  set(view ${view} PARENT_SCOPE)
+endfunction()
 
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  if(NOT sources)
-    file(CONFIGURE OUTPUT ${view}/empty.cc CONTENT "")
-    set(sources ${view}/empty.cc)
-  endif()
+function(tenfold_layer name)
+  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+  tenfold_view(${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cc)
   add_library(tenfold_${name} OBJECT ${sources})
   target_include_directories(tenfold_${name} PUBLIC ${view} ${PROJECT_SOURCE_DIR}/include)
   foreach(used IN LISTS ARG_USES)
@@ -27,6 +27,19 @@ function(tenfold_layer name)
 
   target_include_directories(tenfold_internals INTERFACE ${view})
   set_property(GLOBAL APPEND PROPERTY TENFOLD_LAYERS tenfold_${name})
+endfunction()
+
+# A library in src/NAME that another program loads. It may use every layer, and exports what its
+# exports.map lists. `kind` is SHARED or MODULE.
+function(tenfold_front name kind)
+  tenfold_view(${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(tenfold_${name} ${kind} ${sources})
+  target_include_directories(tenfold_${name} PRIVATE ${view})
+  target_link_libraries(tenfold_${name} PRIVATE tenfold_internals)
+  target_link_options(tenfold_${name} PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(tenfold_${name} PROPERTIES INSTALL_RPATH "$ORIGIN")
 endfunction()
 
 # Lets a layer include each of these files of its own as a string literal, from FILE.inc.

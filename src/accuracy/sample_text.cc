@@ -3,6 +3,7 @@
 #include "ir/element_type.h"
 #include "ir/elements.h"
 #include "support/fail.h"
+#include "support/join.h"
 #include "tenfold/accuracy.h"
 
 namespace tenfold::accuracy {
@@ -18,10 +19,7 @@ std::string digits_and_bits(const Literal& scalar) {
 }
 
 std::string digits_and_bits(const std::vector<Literal>& scalars) {
-  std::string list;
-  for (const Literal& scalar : scalars)
-    list += (list.empty() ? "" : ", ") + digits_and_bits(scalar);
-  return list;
+  return join_text(scalars, ", ", [](const Literal& scalar) { return digits_and_bits(scalar); });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "aot/header.h"
 #include "aot/names.h"
 #include "support/fail.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::aot {
@@ -172,9 +173,7 @@ class ClassWriter {
   static std::string array_rows(const std::vector<Array>& arrays) {
     std::string rows;
     for (const Array& array : arrays) {
-      std::string dims;
-      for (const int64_t size : array.shape.dims())
-        dims += text("{}{}", dims.empty() ? "" : ", ", size);
+      const std::string dims = join_text(array.shape.dims(), ", ");
       rows += text("\n            {{{}, \"{}\", {{{}}}, {}, {}}},", c_string(array.name),
                    to_string(array.shape.type()), dims, array.shape.byte_size(),
                    array.initial ? array.weights_offset : -1);

@@ -8,6 +8,7 @@
 #include "formats/tensorflow/models.h"
 #include "load_program.h"
 #include "support/file.h"
+#include "support/join.h"
 
 namespace tenfold::cli {
 namespace {
@@ -64,10 +65,7 @@ aot::Paths paths_of(const CompileRequest& compile, const std::string& name) {
 }
 
 void print_fetched_nodes(const std::string& config) {
-  std::string list;
-  for (const std::string& node : tensorflow::fetched_nodes(config))
-    list += (list.empty() ? "" : ",") + node;
-  print(list);
+  print(join_text(tensorflow::fetched_nodes(config), ","));
 }
 
 }  // namespace

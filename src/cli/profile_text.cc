@@ -4,6 +4,7 @@
 #include <span>
 
 #include "support/fail.h"
+#include "support/join.h"
 #include "support/utf8.h"
 
 namespace tenfold::cli {
@@ -91,18 +92,17 @@ std::string profile_table(const Profile& profile) {
 
 std::string profile_json(const Profile& profile) {
   const int64_t total = total_samples(profile.kernels);
-  std::string kernels;
-  for (const KernelProfile& kernel : profile.kernels) {
+  const auto kernel_json = [&](const KernelProfile& kernel) {
     const double share = share_of(kernel.samples, total);
     const Location& at = kernel.location;
-    kernels += text(R"({}{{"share": {}, "seconds": {}, "calls": {}, "op": "{}", "shape": "{}", )"
-                    R"("tiny": {}, "file": {}, "line": {}, "column": {}, "scope": {}}})",
-                    kernels.empty() ? "" : ", ", share, share * profile.run_seconds, kernel.calls,
-                    kernel.op, kernel.shape, kernel.is_tiny, json_string(at.file.get()), at.line,
-                    at.column, json_string(at.scope.get()));
-  }
+    return text(R"({{"share": {}, "seconds": {}, "calls": {}, "op": "{}", "shape": "{}", )"
+                R"("tiny": {}, "file": {}, "line": {}, "column": {}, "scope": {}}})",
+                share, share * profile.run_seconds, kernel.calls, kernel.op, kernel.shape,
+                kernel.is_tiny, json_string(at.file.get()), at.line, at.column,
+                json_string(at.scope.get()));
+  };
   return text(R"({{"run_seconds": {}, "samples": {}, "kernels": [{}]}})", profile.run_seconds,
-              total, kernels);
+              total, join_text(profile.kernels, ", ", kernel_json));
 }
 
 }  // namespace tenfold::cli

@@ -4,6 +4,7 @@
 
 #include "ir/elements.h"
 #include "support/fail.h"
+#include "support/join.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
@@ -160,10 +161,8 @@ Literal Literal::reinterpreted(Shape shape) const {
 std::string Literal::to_string() const {
   if (shape_.is_token()) return "token";
   if (shape_.is_array()) return array_to_string(*this);
-  std::string items;
-  for (const Literal& element : elements_)
-    items += (items.empty() ? "" : ", ") + element.to_string();
-  return text("({})", items);
+  return text("({})", join_text(elements_, ", ",
+                                [](const Literal& element) { return element.to_string(); }));
 }
 
 bool Literal::operator==(const Literal& other) const {

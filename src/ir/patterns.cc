@@ -8,6 +8,7 @@
 #include "ir/elements.h"
 #include "ir/graph_builder.h"
 #include "ir/op_info.h"
+#include "support/numbers.h"
 
 namespace tenfold {
 
@@ -66,6 +67,16 @@ std::optional<Literal> identity_of(Op combiner, ElementType type) {
     case Op::Xor: return Literal(scalar);
     default: return std::nullopt;
   }
+}
+
+Dims scatter_window_sizes(const Node& scatter) {
+  const Attributes& axes = scatter.attributes;
+  Dims sizes(scatter.shape().rank(), 1);
+  const Dims spanned = other_axes(std::ssize(sizes), axes.list(Attr::CollapsedDims),
+                                  axes.list(Attr::OperandBatchDims));
+  const Dims window = pick(scatter.operands.back().dims(), axes.list(Attr::WindowDims));
+  for (size_t i = 0; i < spanned.size(); ++i) sizes[spanned[i]] = window[i];
+  return sizes;
 }
 
 bool is_annotation(const Node& call) {

@@ -17,6 +17,9 @@ std::optional<Op> commutative_combiner(const Function& region);
 /// xor; for a float add that is -0. Nothing for other ops.
 std::optional<Literal> identity_of(Op combiner, ElementType type);
 
+/// The size of a scatter's windows along each axis of its results.
+Dims scatter_window_sizes(const Node& scatter);
+
 /// Whether a custom-call only hints at placement or layout, and so returns its operands.
 bool is_annotation(const Node& call);
 

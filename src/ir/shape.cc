@@ -3,6 +3,7 @@
 #include "ir/element_type.h"
 #include "ir/limits.h"
 #include "support/fail.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold {
@@ -63,14 +64,9 @@ std::vector<Shape> Shape::leaves() const {
 }
 
 std::string Shape::to_string() const {
-  std::string items;
-  if (is_tuple()) {
-    for (const Shape& element : elements_)
-      items += (items.empty() ? "" : ", ") + element.to_string();
-    return text("({})", items);
-  }
-  for (int64_t size : dims_) items += (items.empty() ? "" : ",") + std::to_string(size);
-  return text("{}[{}]", info(type_).name, items);
+  if (!is_tuple()) return text("{}[{}]", info(type_).name, join_text(dims_, ","));
+  return text("({})",
+              join_text(elements_, ", ", [](const Shape& element) { return element.to_string(); }));
 }
 
 bool Shape::operator==(const Shape& other) const {

@@ -5,6 +5,7 @@
 
 #include "ir/limits.h"
 #include "support/fail.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold {
@@ -72,11 +73,6 @@ bool is_permutation_of(Dims values, int64_t count) {
   return values == sequence(count);
 }
 
-/// The elements of a row-major array, with its axes in another order.
-Dims transposed(const Dims& values, const Dims& dims, const Dims& order) {
-  return pick(values, strided_offsets(pick(dims, order), pick(row_major_strides(dims), order)));
-}
-
 /// Either a list, or `<=[2,4]T(1,0)`: all in order, reshaped and then transposed.
 Dims read_partitions(Reader& in, int64_t partition_count) {
   if (!in.accept("<=[")) {
@@ -90,7 +86,7 @@ Dims read_partitions(Reader& in, int64_t partition_count) {
   const Dims order = in.accept("T(") ? in.integers(")") : sequence(std::ssize(dims));
   if (!is_permutation_of(order, std::ssize(dims)))
     in.reject(text("must transpose each of its {} axes once", dims.size()));
-  return transposed(sequence(partition_count), dims, order);
+  return transposed_positions(dims, order);
 }
 
 /// For each axis of the device list that follows the array's: whether it counts terms, not copies.
@@ -121,21 +117,20 @@ Tiling read_tiles(Reader& in, int64_t rank, int64_t partition_count) {
   }
   const Dims leading = joined(sequence(rank), term_axes);
   const Dims copy_axes = other_axes(std::ssize(dims), leading);
-  Tiling tiling{.tiles = pick(dims, sequence(rank)),
-                .terms = product(pick(dims, term_axes)),
-                .copies = product(pick(dims, copy_axes)),
-                .partitions = transposed(partitions, dims, joined(leading, copy_axes))};
+  Tiling tiling{
+      .tiles = pick(dims, sequence(rank)),
+      .terms = product(pick(dims, term_axes)),
+      .copies = product(pick(dims, copy_axes)),
+      .partitions = pick(partitions, transposed_positions(dims, joined(leading, copy_axes)))};
   tiling.sort_copies();
   return tiling;
 }
 
-std::string comma_separated(const Dims& values) {
-  std::string list;
-  for (const int64_t value : values) list += text("{}{}", list.empty() ? "" : ",", value);
-  return list;
-}
-
 }  // namespace
+
+Dims transposed_positions(const Dims& dims, const Dims& order) {
+  return strided_offsets(pick(dims, order), pick(row_major_strides(dims), order));
+}
 
 Dims strided_offsets(const Dims& sizes, const Dims& strides) {
   Dims offsets = {0};
@@ -179,8 +174,8 @@ std::string Tiling::to_string() const {
   if (terms > 1)
     extra_axes = text(" last_tile_dims={{unreduced{}}}", copies > 1 ? ", replicated" : "");
   const std::string list = std::ranges::is_sorted(partitions) ? text("<=[{}]", partitions.size())
-                                                              : comma_separated(partitions);
-  return text("{{devices=[{}]{}{}}}", comma_separated(dims), list, extra_axes);
+                                                              : join_text(partitions, ",");
+  return text("{{devices=[{}]{}{}}}", join_text(dims, ","), list, extra_axes);
 }
 
 void Tiling::sort_copies() {
@@ -221,9 +216,7 @@ std::vector<std::string> leaf_shardings(std::string_view text) {
 }
 
 std::string tuple_sharding(const std::vector<std::string>& leaves) {
-  std::string list;
-  for (const std::string& leaf : leaves) list += text("{}{}", list.empty() ? "" : ", ", leaf);
-  return text("{{{}}}", list);
+  return text("{{{}}}", join_text(leaves, ", "));
 }
 
 int64_t only_device(std::string_view sharding) {

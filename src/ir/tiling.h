@@ -39,6 +39,9 @@ struct Tiling {
 /// The sum of index times stride over all axes, for each index in row-major order.
 Dims strided_offsets(const Dims& sizes, const Dims& strides);
 
+/// Where each element of an array's transpose is in the array. HLO writes this `<=[2,4]T(1,0)`.
+Dims transposed_positions(const Dims& dims, const Dims& order);
+
 /// The shardings in a tuple's, such as "{{replicated}, {maximal device=0}}", or else the one given.
 std::vector<std::string> leaf_shardings(std::string_view text);
 std::string tuple_sharding(const std::vector<std::string>& leaves);

@@ -163,12 +163,6 @@ Value Builder::constant_bits(Type type, uint64_t bits) {
   return {this, state_->current().add_pure({Opcode::Constant, type, {}, wrap_to(type, bits)})};
 }
 
-Value Builder::lane_numbers(Type type) {
-  Values numbers;
-  for (int lane = 0; lane < type.lanes; ++lane) numbers.push_back(constant(type.scalar, lane));
-  return pack(numbers);
-}
-
 Value Builder::data(Data data) {
   constexpr int64_t kSmallBytes = 1 << 16;
   const int64_t next = std::ssize(state_->module.data);

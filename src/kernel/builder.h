@@ -50,8 +50,6 @@ class Builder {
   Value constant_bits(Type type, uint64_t bits);
   /// An s64, the type of counters and offsets.
   Value index(int64_t number) { return constant(Scalar::S64, number); }
-  /// {0, 1, 2, ...}.
-  Value lane_numbers(Type type);
   /// A ConstPointer to the data. Equal small tables are stored once.
   Value data(Data data);
   Value copy_of_data(std::span<const std::byte> bytes);

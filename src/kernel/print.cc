@@ -1,6 +1,7 @@
 #include "kernel/constants.h"
 #include "kernel/ir.h"
 #include "support/fail.h"
+#include "support/join.h"
 
 namespace tenfold::kernel {
 namespace {
@@ -25,9 +26,7 @@ std::string reference(const Instruction* value) {
 }
 
 std::string references(const std::vector<Instruction*>& values) {
-  std::string list;
-  for (const Instruction* value : values) list += (list.empty() ? " " : ", ") + reference(value);
-  return list;
+  return values.empty() ? "" : " " + join_text(values, ", ", reference);
 }
 
 void print(std::string& out, const Block& block, const std::string& indent) {

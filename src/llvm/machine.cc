@@ -15,6 +15,7 @@
 #include <mutex>
 
 #include "support/fail.h"
+#include "support/join.h"
 
 namespace tenfold::backend {
 namespace {
@@ -99,9 +100,7 @@ Machine find_host() {
   }
   std::ranges::sort(features);
   Machine host{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str()};
-  for (const std::string& feature : features) {
-    host.features += (host.features.empty() ? "" : ",") + feature;
-  }
+  host.features = join_text(features, ",");
   host.target = describe(host);
   host.runs_here = true;
   return host;

@@ -139,20 +139,6 @@ Element stored_form(const Element& element, ElementType type) {
   return element.map([&](kernel::Value part) { return to_low_bits(part, type); });
 }
 
-struct Chunking {
-  int64_t axis;
-  int64_t row;
-  int64_t width;
-};
-
-Chunking chunking_of(const kernel::Target& target, ElementType type, const Dims& dims) {
-  int64_t axis = std::ssize(dims) - 1;
-  while (axis > 0 && dims[axis] == 1) --axis;
-  // Two elements gain less from sharing a register than they lose on the way in and out.
-  if (product(dims) <= 2) return {axis, 1, 1};
-  return {axis, dims[axis], target.vector_bytes / std::max(4, byte_width(real_type(type)))};
-}
-
 }  // namespace
 
 Storage Storage::at(kernel::Value pointer, const Shape& shape) {
@@ -253,32 +239,6 @@ Storage Storage::spilled(Builder& builder) const {
   return at(builder.table(entries), Shape(type, dims));
 }
 
-std::vector<Chunk> chunks_of(const kernel::Target& target, ElementType type, const Dims& dims) {
-  if (type == ElementType::Token) return {};
-  const int64_t count = product(dims);
-  const auto [axis, row, width] = chunking_of(target, type, dims);
-  const Dims strides = row_major_strides(dims);
-  std::vector<Chunk> chunks;
-  for (int64_t position = 0; position < count; position += chunks.back().lanes) {
-    Chunk chunk{{}, static_cast<int>(std::min(width, row - position % row))};
-    for (size_t i = 0; i < dims.size(); ++i)
-      chunk.point.emplace_back(position / strides[i] % dims[i]);
-    if (chunk.lanes > 1) chunk.point[axis] = chunk.point[axis] + Index::lane_numbers(chunk.lanes);
-    chunks.push_back(std::move(chunk));
-  }
-  return chunks;
-}
-
-int64_t register_count(const kernel::Target& target, const Shape& shape) {
-  const Chunking chunking = chunking_of(target, shape.type(), shape.dims());
-  return shape.element_count() / chunking.row * ceil_div(chunking.row, chunking.width);
-}
-
-bool is_tiny(const kernel::Target& target, const Shape& shape) {
-  return shape.element_count() <= tuning::kTinyElements &&
-         register_count(target, shape) <= tuning::kTinyRegisters;
-}
-
 Element load_elements(ElementType type, kernel::Value pointer, int lanes) {
   if (!is_complex(type)) return {from_low_bits(load({held_as(type), lanes}, pointer), type)};
   const kernel::Value parts = load({held_as(type), 2 * lanes}, pointer);
@@ -287,43 +247,6 @@ Element load_elements(ElementType type, kernel::Value pointer, int lanes) {
 
 void store_elements(kernel::Value pointer, const Element& element) {
   store(pointer, interleaved(element));
-}
-
-int lanes_of(const Element& element) {
-  return std::max(element.re.lanes(), element.is_complex() ? element.im.lanes() : 1);
-}
-
-Element splat(const Element& element, int lanes) {
-  return element.map([&](kernel::Value part) { return splat(part, lanes); });
-}
-
-Element extract(const Element& element, int lane) {
-  return element.map([&](kernel::Value part) { return extract(part, lane); });
-}
-
-Element pack(std::span<const Element> scalars) {
-  const auto pack_part = [&](kernel::Value Element::* part) {
-    kernel::Values lanes;
-    for (const Element& scalar : scalars) lanes.push_back(scalar.*part);
-    const bool is_uniform =
-        std::ranges::all_of(lanes, [&](kernel::Value lane) { return lane.is(lanes[0]); });
-    return is_uniform ? lanes[0] : kernel::pack(lanes);
-  };
-  return {pack_part(&Element::re), pack_part(&Element::im)};
-}
-
-ElementVariable::ElementVariable(const Element& initial)
-    : re_(initial.re), is_complex_(initial.is_complex()) {
-  if (is_complex_) im_ = kernel::Variable(initial.im);
-}
-
-Element ElementVariable::get() const {
-  return {re_.get(), is_complex_ ? im_.get() : kernel::Value()};
-}
-
-void ElementVariable::set(const Element& element) const {
-  re_.set(element.re);
-  if (is_complex_) im_.set(element.im);
 }
 
 }  // namespace tenfold::lower

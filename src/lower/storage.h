@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "lower/element.h"
+#include "lower/chunks.h"
+#include "lower/element_lanes.h"
 #include "lower/index.h"
 #include "lower/memory.h"
 
@@ -52,43 +53,9 @@ struct Storage {
   Storage spilled(kernel::Builder& builder) const;
 };
 
-/// A run of consecutive elements of a tiny array that share a register.
-struct Chunk {
-  Point point;
-  int lanes;
-};
-
-/// Cuts a tiny array into registers along its rows. Everything that handles tiny arrays cuts them
-/// this way, so that they pass from op to op without shuffles.
-std::vector<Chunk> chunks_of(const kernel::Target& target, ElementType type, const Dims& dims);
-
-/// How many chunks the array has.
-int64_t register_count(const kernel::Target& target, const Shape& shape);
-bool is_tiny(const kernel::Target& target, const Shape& shape);
-
 /// Loads `lanes` consecutive elements.
 Element load_elements(ElementType type, kernel::Value pointer, int lanes = 1);
 /// Stores as many consecutive elements as `element` has lanes.
 void store_elements(kernel::Value pointer, const Element& element);
-
-int lanes_of(const Element& element);
-Element splat(const Element& element, int lanes);
-Element extract(const Element& element, int lane);
-/// One element with the scalars as its lanes, or with one lane if they are all the same value.
-Element pack(std::span<const Element> scalars);
-
-/// A kernel variable for each part of an element.
-class ElementVariable {
- public:
-  explicit ElementVariable(const Element& initial);
-
-  Element get() const;
-  void set(const Element& element) const;
-
- private:
-  kernel::Variable re_;
-  kernel::Variable im_;
-  bool is_complex_;
-};
 
 }  // namespace tenfold::lower

@@ -4,18 +4,7 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(tenfold_mpi MODULE ${sources})
+tenfold_front(mpi MODULE)
 add_dependencies(tenfold_pjrt tenfold_mpi)  # the plugin loads it when a job needs it
-
-# Like a layer, the module reaches its own headers through a link to its folder.
-set(view ${PROJECT_BINARY_DIR}/layers/mpi)
-file(MAKE_DIRECTORY ${view})
-file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/mpi SYMBOLIC)
-target_include_directories(tenfold_mpi PRIVATE ${view})
-
 target_compile_definitions(tenfold_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-target_link_libraries(tenfold_mpi PRIVATE tenfold_internals MPI::MPI_C ${CMAKE_DL_LIBS})
-target_link_options(tenfold_mpi PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(tenfold_mpi PROPERTIES INSTALL_RPATH "$ORIGIN")
+target_link_libraries(tenfold_mpi PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})

@@ -2,19 +2,11 @@
 #include <string>
 
 #include "pjrt/entry.h"
+#include "pjrt/status_code.h"
 #include "tenfold/error.h"
 
 namespace tenfold::pjrt {
 namespace {
-
-enum class StatusCode : int32_t {
-  Cancelled = 1,
-  InvalidArgument = 3,
-  NotFound = 5,
-  ResourceExhausted = 8,
-  Unimplemented = 12,
-  Internal = 13,
-};
 
 void destroy(Status* status);
 void get_message(const Status* status, const char** data, size_t* size);

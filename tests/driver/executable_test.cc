@@ -7,6 +7,7 @@
 
 #include "driver/saved_code.h"
 #include "driver/saved_image.h"
+#include "ir/errors.h"
 #include "llvm/backend.h"
 #include "lower/lower.h"
 #include "passes/pipeline.h"
@@ -30,14 +31,7 @@ constexpr const char* kCustomCall = R"(x = s32[3] parameter(0)
   y = s32[3] custom-call(doubled), custom_call_target="reverse"
   ROOT z = s32[3] add(x, y))";
 
-std::string message_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
+using test::error_of;
 
 TEST(Executable, RunsFromManyThreadsAtOnce) {
   const Executable layer = compile(parse_hlo(kLayer), {.threads = 2});
@@ -70,9 +64,9 @@ TEST(Executable, RunsOnTheCallersBuffersAndChecksThem) {
   const std::array<const void*, 1> arguments = {in.data()};
   negate.run(arguments, std::array<void*, 1>{out.data()});
   EXPECT_EQ(out, (std::array<int32_t, 4>{-1, -2, -3, 9}));
-  EXPECT_THAT(message_of([&] { negate.run(arguments, std::array<void*, 1>{nullptr}); }),
+  EXPECT_THAT(error_of([&] { negate.run(arguments, std::array<void*, 1>{nullptr}); }),
               HasSubstr("result 0 is null, but must hold s32[3]"));
-  EXPECT_THAT(message_of([&] { negate.run(arguments, {}); }), HasSubstr("but 0 buffers"));
+  EXPECT_THAT(error_of([&] { negate.run(arguments, {}); }), HasSubstr("but 0 buffers"));
 }
 
 TEST(Executable, CallsTheHostAndPassesOnItsErrors) {
@@ -84,11 +78,11 @@ TEST(Executable, CallsTheHostAndPassesOnItsErrors) {
     std::reverse_copy(from, from + 3, static_cast<int32_t*>(results[0]));
   };
   const Executable executable = compile(program, options);
-  EXPECT_THAT(message_of([&] { executable.run({parse_literal("s32[3] {-1, 2, 3}")}); }),
+  EXPECT_THAT(error_of([&] { executable.run({parse_literal("s32[3] {-1, 2, 3}")}); }),
               HasSubstr("model.hlo:3:3: error: negative"));
   EXPECT_TRUE(executable.run({parse_literal("s32[3] {1, 2, 3}")}) ==
               parse_literal("s32[3] {7, 6, 5}"));
-  EXPECT_THAT(message_of([&] { compile(program); }), HasSubstr("the target 'reverse'"));
+  EXPECT_THAT(error_of([&] { compile(program); }), HasSubstr("the target 'reverse'"));
 }
 
 TEST(Executable, NamesTheOpThatNeedsTooMuchMemory) {
@@ -99,7 +93,7 @@ TEST(Executable, NamesTheOpThatNeedsTooMuchMemory) {
     square = f32[3000000,3000000] dot(big, big), lhs_contracting_dims={1}, rhs_contracting_dims={0}
     ROOT corner = f32[1,1] slice(square), slice={[0:1], [0:1]})",
                                                   "big.hlo"));
-  EXPECT_THAT(message_of([&] { executable.run({parse_literal("f32[] 1")}); }),
+  EXPECT_THAT(error_of([&] { executable.run({parse_literal("f32[] 1")}); }),
               testing::ContainsRegex("big.hlo:[45]:5: error: out of memory"));
 }
 
@@ -121,7 +115,7 @@ TEST(Executable, UpdatesAnAliasedArgumentInPlace) {
       EXPECT_EQ(out[1][i], i == 3 ? 7 : i);
     }
   }
-  EXPECT_THAT(message_of([&] { compile(program, {.aliases = {{0, 2}}}); }),
+  EXPECT_THAT(error_of([&] { compile(program, {.aliases = {{0, 2}}}); }),
               HasSubstr("there are 1 and 2"));
 }
 
@@ -144,7 +138,7 @@ TEST(Executable, StopsAnEndlessLoopWhenCancelled) {
   const std::jthread canceller([&] { cancel = true; });
   const float in = 2;
   float out = 0;
-  EXPECT_THAT(message_of([&] {
+  EXPECT_THAT(error_of([&] {
                 endless.run(std::array<const void*, 1>{&in}, std::array<void*, 1>{&out}, &cancel);
               }),
               HasSubstr("cancelled"));
@@ -182,14 +176,14 @@ TEST(SavedCode, IsRefusedForAnythingElse) {
   EXPECT_TRUE(load_code(image, folding("add", 3), {}).run({parse_literal("s32[] 0")}) ==
               parse_literal("s32[] 6"));
   const auto other = HasSubstr("another program or other options");
-  EXPECT_THAT(message_of([&] { load_code(image, folding("add", 4), {}); }), other);
-  EXPECT_THAT(message_of([&] { load_code(image, folding("maximum", 3), {}); }), other);
-  EXPECT_THAT(message_of([&] { load_code(image, sum, {.flush_subnormals = true}); }), other);
-  EXPECT_THAT(message_of([&] { load_code(image, sum, {.aliases = {{0, 0}}}); }), other);
+  EXPECT_THAT(error_of([&] { load_code(image, folding("add", 4), {}); }), other);
+  EXPECT_THAT(error_of([&] { load_code(image, folding("maximum", 3), {}); }), other);
+  EXPECT_THAT(error_of([&] { load_code(image, sum, {.flush_subnormals = true}); }), other);
+  EXPECT_THAT(error_of([&] { load_code(image, sum, {.aliases = {{0, 0}}}); }), other);
 
   std::string_view rest = image;
   const std::string stale = seal(take_sealed(rest, build_id()), "older");
-  EXPECT_THAT(message_of([&] { load_code(stale, sum, {}); }), HasSubstr("another build or CPU"));
+  EXPECT_THAT(error_of([&] { load_code(stale, sum, {}); }), HasSubstr("another build or CPU"));
 }
 
 std::string assembly_for(const std::string& cpu, const std::string& triple) {
@@ -205,7 +199,7 @@ TEST(Targets, ProductsUseTheWidestVectors) {
   EXPECT_THAT(assembly_for("x86-64-v4", x86), testing::ContainsRegex("vfmadd231ps.%zmm"));
   EXPECT_THAT(assembly_for("neoverse-n1", "aarch64-linux-gnu"),
               testing::ContainsRegex("fmla.v[0-9]+\\.4s"));
-  EXPECT_THAT(message_of([] { backend::find_machine("z80"); }), HasSubstr("the CPU is 'z80'"));
+  EXPECT_THAT(error_of([] { backend::find_machine("z80"); }), HasSubstr("the CPU is 'z80'"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/graphviz.h"
+#include "ir/errors.h"
 #include "ir/op_info.h"
 #include "support/fail.h"
 #include "tenfold/executable.h"
@@ -55,12 +56,7 @@ void expect_round_trip(const Program& program) {
 }
 
 std::string error_of(const std::string& hlo) {
-  try {
-    parse_hlo(hlo, "m.hlo");
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
+  return test::error_of([&] { parse_hlo(hlo, "m.hlo"); });
 }
 
 TEST(Hlo, EveryOpSurvivesPrinting) {

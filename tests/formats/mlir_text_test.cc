@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "formats/stablehlo/text.h"
+#include "ir/errors.h"
 #include "support/fail.h"
 
 namespace tenfold::mlir {
@@ -10,12 +11,7 @@ namespace {
 using testing::HasSubstr;
 
 std::string error_of(const std::string& source) {
-  try {
-    parse_text(source, "m");
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
+  return test::error_of([&] { parse_text(source, "m"); });
 }
 
 TEST(MlirText, AttributesPrintAsTheyWereRead) {

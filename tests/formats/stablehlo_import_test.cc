@@ -3,6 +3,7 @@
 
 #include "formats/stablehlo/importer.h"
 #include "formats/stablehlo/text.h"
+#include "ir/errors.h"
 #include "tenfold/tenfold.h"
 
 namespace tenfold {
@@ -11,12 +12,7 @@ namespace {
 using testing::HasSubstr;
 
 std::string error_of(const char* text) {
-  try {
-    parse_stablehlo(text, "m.mlir");
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
+  return test::error_of([&] { parse_stablehlo(text, "m.mlir"); });
 }
 
 Literal result_of(const char* text) {

@@ -5,6 +5,7 @@
 
 #include "formats/hlo/notations.h"
 #include "ir/op_info.h"
+#include "support/join.h"
 
 namespace tenfold::hlo {
 namespace {
@@ -171,9 +172,7 @@ void check_field_names(Op op, const Instruction& instruction) {
     }
     // A custom call may carry any other op's attributes, for its target to read.
     if (is_among(kHints, field.name) || op == Op::CustomCall) continue;
-    std::string known;
-    for (const std::string_view name : names)
-      known += text("{}{}", known.empty() ? "" : ", ", name);
+    const std::string known = join_text(names, ", ");
     field.at.fail("{}: unknown attribute {}; it takes {}", instruction.opcode, excerpt(field.name),
                   known.empty() ? "none" : known);
   }

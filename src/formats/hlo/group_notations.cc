@@ -4,6 +4,7 @@
 #include "ir/collectives.h"
 #include "ir/limits.h"
 #include "ir/tiling.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::hlo {
@@ -31,7 +32,7 @@ Dims read_transposed_ids(Scanner& in) {
   const Dims order = in.accept("T(") ? in.integers("", ")") : axes;
   if (!std::ranges::is_permutation(order, axes))
     start.fail("the ids must be [sizes]T(permutation), with each of the {} axes once", dims.size());
-  return strided_offsets(pick(dims, order), pick(row_major_strides(dims), order));
+  return transposed_positions(dims, order);
 }
 
 /// `[2,3]<=[3,2]T(1,0)` cuts those ids into 2 rows of 3.
@@ -140,18 +141,15 @@ Groups read_listed_groups(Scanner& in) {
 
 void read_groups(Scanner& in, const Spelling& /*spelling*/, Attributes& attributes) {
   const char first = in.peek();
-  const auto read = first == '[' ? read_iota_groups : first == 'm' ? read_mesh_groups : read_listed_groups;
+  const auto read = first == '['   ? read_iota_groups
+                    : first == 'm' ? read_mesh_groups
+                                   : read_listed_groups;
   attributes.set({Attr::Groups, recorded_groups(read(in))});
 }
 
 std::string write_groups(const Attributes& attributes, const Spelling& /*spelling*/) {
-  std::string result;
-  for (const Dims& group : listed_groups(attributes)) {
-    result += result.empty() ? "{" : ",{";
-    for (size_t i = 0; i < group.size(); ++i) result += text("{}{}", i == 0 ? "" : ",", group[i]);
-    result += "}";
-  }
-  return text("{{{}}}", result);
+  const auto group_text = [](const Dims& group) { return text("{{{}}}", join_text(group, ",")); };
+  return text("{{{}}}", join_text(listed_groups(attributes), ",", group_text));
 }
 
 // The other attributes of a front end are hints.

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "formats/hlo/literals.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::hlo {
@@ -14,19 +15,6 @@ namespace {
 constexpr std::string_view kFlagNames[] = {"false", "true"};
 constexpr std::string_view kOrderingNames[] = {"FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"};
 constexpr std::string_view kPrecisionNames[] = {"default", "high", "highest"};
-
-std::string join(size_t count, std::string_view separator, FunctionRef<std::string(size_t)> item) {
-  std::string result;
-  for (size_t i = 0; i < count; ++i) {
-    if (i > 0) result += separator;
-    result += item(i);
-  }
-  return result;
-}
-
-std::string join(const Dims& values, std::string_view separator) {
-  return join(values.size(), separator, [&](size_t i) { return std::to_string(values[i]); });
-}
 
 bool all_equal(const Dims& values, int64_t wanted) {
   return std::count(values.begin(), values.end(), wanted) == std::ssize(values);
@@ -41,8 +29,7 @@ int64_t read_one_of(Scanner& in, std::span<const std::string_view> names) {
       return i;
     }
   }
-  in.fail_expected("one of " +
-                   join(names.size(), ", ", [&](size_t i) { return std::string(names[i]); }));
+  in.fail_expected("one of " + join_text(names, ", "));
 }
 
 void read_integer(Scanner& in, const Spelling& spelling, Attributes& attributes) {
@@ -104,7 +91,7 @@ void read_list(Scanner& in, const Spelling& spelling, Attributes& attributes) {
 }
 
 std::string write_list(const Attributes& attributes, const Spelling& spelling) {
-  return text("{{{}}}", join(attributes.list(spelling.key), ","));
+  return text("{{{}}}", join_text(attributes.list(spelling.key), ","));
 }
 
 void read_one_axis(Scanner& in, const Spelling& spelling, Attributes& attributes) {
@@ -167,7 +154,7 @@ std::string write_ranges(const Attributes& attributes, const Spelling& /*spellin
     if (strides[i] == 1) return text("[{}:{}]", starts[i], limits[i]);
     return text("[{}:{}:{}]", starts[i], limits[i], strides[i]);
   };
-  return text("{{{}}}", join(starts.size(), ", ", range));
+  return text("{{{}}}", join_text(sequence(std::ssize(starts)), ", ", range));
 }
 
 /// Takes the x between two axes, unless it starts a name on the next line.
@@ -205,7 +192,7 @@ std::string write_padding(const Attributes& attributes, const Spelling& /*spelli
   const Dims& interior = attributes.list(Attr::PadInterior);
   if (low.empty()) return "{}";
   const bool has_interior = !all_equal(interior, 0);
-  return join(low.size(), "x", [&](size_t i) {
+  return join_text(sequence(std::ssize(low)), "x", [&](size_t i) {
     if (has_interior) return text("{}_{}_{}", low[i], high[i], interior[i]);
     return text("{}_{}", low[i], high[i]);
   });
@@ -264,12 +251,12 @@ std::string write_window(const Attributes& attributes, const Spelling& spelling)
     const Dims& values = attributes.list(part.key);
     if (all_equal(values, part.neutral)) continue;
     if (part.name != "pad") {
-      parts.push_back(text("{}={}", part.name, join(values, "x")));
+      parts.push_back(text("{}={}", part.name, join_text(values, "x")));
     } else if (parts.empty() || !parts.back().starts_with("pad")) {
       parts.push_back("pad=" + write_padding(attributes, spelling));
     }
   }
-  return text("{{{}}}", join(parts.size(), " ", [&](size_t i) { return parts[i]; }));
+  return text("{{{}}}", join_text(parts, " "));
 }
 
 struct LabelGroup {

@@ -9,6 +9,7 @@
 #include "formats/hlo/shardings.h"
 #include "ir/element_type.h"
 #include "ir/graph_builder.h"
+#include "support/join.h"
 #include "tenfold/text.h"
 
 namespace tenfold::hlo {
@@ -20,12 +21,6 @@ constexpr std::string_view kKeywords[] = {
     "ENTRY", "HloModule", "ROOT",       "false", "inf",  "manual", "maximal",
     "nan",   "opaque",    "replicated", "token", "true", "tuple",  "unknown",
 };
-
-std::string comma_separated(std::span<const std::string> names) {
-  std::string result;
-  for (const std::string& name : names) result.append(result.empty() ? "" : ", ").append(name);
-  return result;
-}
 
 /// The nearest thing to `name` that XLA reads as a name.
 std::string identifier(std::string name) {
@@ -120,7 +115,7 @@ class BodyPrinter {
     }
     Names elements;
     for (const Shape& element : shape.tuple_elements()) elements.push_back(pack(element, leaves));
-    return add_line(shape, Op::Tuple, comma_separated(elements));
+    return add_line(shape, Op::Tuple, join_text(elements, ", "));
   }
 
   /// A value that is a parameter, or has a sharding of its own, is copied to take the result's.
@@ -171,7 +166,7 @@ class BodyPrinter {
     std::span<const Value> leaves = node.operands;
     Names operands;
     for (const Shape& shape : operand_shapes(node)) operands.push_back(pack(shape, leaves));
-    return comma_separated(operands);
+    return join_text(operands, ", ");
   }
 
   std::string regions(const Node& node) {
@@ -181,7 +176,7 @@ class BodyPrinter {
           module_.region_name(*region, node.op == Op::While || node.op == Op::Conditional));
     }
     if (node.op == Op::Conditional && node.operands.front().type() != ElementType::Pred) {
-      return text(", {}={{{}}}", kBranchList, comma_separated(callees));
+      return text(", {}={{{}}}", kBranchList, join_text(callees, ", "));
     }
     std::string result = node.op == Op::Fusion ? ", kind=kLoop" : "";
     const std::vector<std::string_view> fields = region_fields(node.op, false);

@@ -9,6 +9,7 @@
 #include "formats/scanner.h"
 #include "ir/element_type.h"
 #include "ir/limits.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::numpy {
@@ -167,8 +168,7 @@ Literal with_type_restored(const Literal& array, ElementType type) {
 std::string npy_header(const Shape& shape) {
   const TypeInfo& type = info(shape.type());
   const bool has_byte_order = type.bytes > 1 && !is_saved_as_void(type.type);
-  std::string dims;
-  for (const int64_t dim : shape.dims()) dims += text("{}{}", dims.empty() ? "" : ", ", dim);
+  std::string dims = join_text(shape.dims(), ", ");
   if (shape.rank() == 1) dims += ',';
   std::string dictionary = text("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
                                 has_byte_order ? '<' : '|', type_code(type), dims);

@@ -5,6 +5,7 @@
 
 #include "formats/scanner.h"
 #include "ir/element_type.h"
+#include "support/join.h"
 #include "support/utf8.h"
 
 namespace tenfold::protobuf {
@@ -82,11 +83,8 @@ Scalar parse_scalar(std::string_view word, const FieldRow& field) {
 }
 
 std::string list_fields(const Schema& schema) {
-  std::string names;
-  for (const FieldRow& field : schema.fields) {
-    names += text("{}'{}'", names.empty() ? "" : ", ", field.name);
-  }
-  return names;
+  return join_text(schema.fields, ", ",
+                   [](const FieldRow& field) { return text("'{}'", field.name); });
 }
 
 class Translator {

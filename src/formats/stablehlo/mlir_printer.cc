@@ -8,23 +8,15 @@
 #include "ir/element_type.h"
 #include "ir/elements.h"
 #include "support/fail.h"
-#include "support/function_ref.h"
+#include "support/join.h"
+#include "support/numbers.h"
 
 namespace tenfold::mlir {
 namespace {
 
-std::string with_commas(int64_t count, FunctionRef<std::string(int64_t)> item) {
-  std::string result;
-  for (int64_t i = 0; i < count; ++i) {
-    if (i > 0) result += ", ";
-    result += item(i);
-  }
-  return result;
-}
-
 template <typename T>
 std::string list_text(const std::vector<T>& items) {
-  return with_commas(std::ssize(items), [&](int64_t i) { return to_text(items[i]); });
+  return join_text(items, ", ", [](const T& item) { return to_text(item); });
 }
 
 std::string string_text(std::string_view content) {
@@ -44,10 +36,10 @@ std::string name_text(const std::string& name) {
 }
 
 std::string fields_text(const NamedAttributes& fields) {
-  return with_commas(std::ssize(fields), [&](int64_t i) {
-    const std::string name = name_text(fields[i].name);
-    if (fields[i].value.kind == Attribute::Kind::Unit) return text("{}", name);
-    return text("{} = {}", name, to_text(fields[i].value));
+  return join_text(fields, ", ", [](const auto& field) {
+    const std::string name = name_text(field.name);
+    if (field.value.kind == Attribute::Kind::Unit) return text("{}", name);
+    return text("{} = {}", name, to_text(field.value));
   });
 }
 
@@ -71,8 +63,8 @@ std::string element_text(const Literal& array, int64_t position) {
 }
 
 std::string elements_text(const Literal& array) {
-  return with_commas(array.shape().element_count(),
-                     [&](int64_t i) { return element_text(array, i); });
+  return join_text(sequence(array.shape().element_count()), ", ",
+                   [&](int64_t i) { return element_text(array, i); });
 }
 
 std::string dense_text(const Literal& array) {

@@ -4,6 +4,7 @@
 
 #include "ir/graph_builder.h"
 #include "ir/limits.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold {
@@ -17,9 +18,7 @@ std::string shown(const Shapes& shapes) {
 }
 
 std::string shown(const Dims& list) {
-  std::string items;
-  for (int64_t item : list) items += (items.empty() ? "" : ",") + std::to_string(item);
-  return text("{{{}}}", items);
+  return text("{{{}}}", join_text(list, ","));
 }
 
 std::string shown(ElementType type) {

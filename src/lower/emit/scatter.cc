@@ -1,5 +1,6 @@
 // Scatter: combines each window of the updates into the results, in the order of the indices.
 
+#include "ir/patterns.h"
 #include "lower/emit/lines.h"
 #include "lower/tuning.h"
 #include "lower/views.h"
@@ -12,21 +13,6 @@ using kernel::Scalar;
 
 Value indices_of(const Node& scatter) {
   return scatter.operands[scatter.shapes.size()];
-}
-
-/// A whole window's size along each axis of the results.
-Dims window_sizes(const Node& scatter) {
-  const Dims& dims = scatter.operands.back().dims();
-  Point last;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    last.emplace_back(contains(scatter.attributes.list(Attr::WindowDims), axis) ? dims[axis] - 1
-                                                                                : 0);
-  }
-  Dims sizes;
-  for (const Index& index : window_point(scatter, indices_of(scatter), last)) {
-    sizes.push_back(index.constant() + 1);
-  }
-  return sizes;
 }
 
 /// How much of the box to handle for each read of a start vector. Leading axes on which windows
@@ -55,7 +41,7 @@ Placement place_window(const Job& job, const Point& point) {
   const Node& node = job.node();
   const Value indices = indices_of(node);
   const Dims& axes = node.attributes.list(Attr::IndexMap);
-  const Dims sizes = window_sizes(node);
+  const Dims sizes = scatter_window_sizes(node);
   Evaluator evaluate = job.evaluator();
   Placement placement{Point(sizes.size()), job.builder().constant(Scalar::Bool, 1)};
   for (int64_t component = 0; component < std::ssize(axes); ++component) {

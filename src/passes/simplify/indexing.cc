@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/patterns.h"
 #include "passes/arrays.h"
 #include "passes/rules.h"
 #include "passes/simplify/patches.h"
@@ -31,16 +32,6 @@ Replacement gather_to_dynamic_slice(Rewriter& b, const Node& gather) {
   return b.reshape(b.dynamic_slice(array, *starts, sizes), gather.shape().dims());
 }
 
-Dims window_sizes(const Node& scatter) {
-  const Attributes& attributes = scatter.attributes;
-  Dims sizes(scatter.shape().rank(), 1);
-  const Dims axes = other_axes(scatter.shape().rank(), attributes.list(Attr::CollapsedDims),
-                               attributes.list(Attr::OperandBatchDims));
-  const Dims given = pick(scatter.operands.back().dims(), attributes.list(Attr::WindowDims));
-  for (size_t i = 0; i < axes.size(); ++i) sizes[axes[i]] = given[i];
-  return sizes;
-}
-
 Value is_in_bounds(Rewriter& b, const Values& starts, const Dims& sizes, const Dims& dims) {
   Value fits = b.full(Shape::scalar(ElementType::Pred), 1);
   for (size_t axis = 0; axis < starts.size(); ++axis) {
@@ -62,7 +53,7 @@ Replacement scatter_to_update(Rewriter& b, const Node& scatter) {
       only_starts(b, scatter, scatter.operands[0], scatter.operands[count]);
   if (!starts) return {};
 
-  const Dims sizes = window_sizes(scatter);
+  const Dims sizes = scatter_window_sizes(scatter);
   Values old;
   Values updates;
   for (size_t i = 0; i < count; ++i) {

@@ -85,17 +85,6 @@ Values versions_of(Value x) {
   return versions;
 }
 
-/// The size of a scatter's windows along each axis of its operand.
-Dims scattered_sizes(const Node& scatter) {
-  const Attributes& axes = scatter.attributes;
-  Dims sizes(scatter.shape().rank(), 1);
-  const Dims spanned = other_axes(std::ssize(sizes), axes.list(Attr::CollapsedDims),
-                                  axes.list(Attr::OperandBatchDims));
-  const Dims window = pick(scatter.operands[2].dims(), axes.list(Attr::WindowDims));
-  for (size_t i = 0; i < spanned.size(); ++i) sizes[spanned[i]] = window[i];
-  return sizes;
-}
-
 }  // namespace
 
 bool is_worth_patching(const Shape& shape) {
@@ -136,7 +125,7 @@ bool is_scattered_sum(const Node& node) {
   if (node.op != Op::Scatter || commutative_combiner(*node.regions[0]) != Op::Add) return false;
   const int64_t touched = node.operands[2].shape().element_count();
   return touched <= node.shape().element_count() / kFewestWindows &&
-         product(pick(scattered_sizes(node), node.attributes.list(Attr::IndexMap))) == 1;
+         product(pick(scatter_window_sizes(node), node.attributes.list(Attr::IndexMap))) == 1;
 }
 
 // The terms of a row must be summed before they meet the target, to round as they did. So the
@@ -146,7 +135,7 @@ Value add_scattered_sum(Rewriter& b, Value target, const Node& scatter) {
   const Value updates = scatter.operands[2];
   Attributes reading = scatter.attributes;
   reading.set({Attr::UniqueIndices, false});
-  reading.set({Attr::SliceSizes, scattered_sizes(scatter)});
+  reading.set({Attr::SliceSizes, scatter_window_sizes(scatter)});
   const auto read_rows = [&](Value x) { return b.op(Op::Gather, {x, indices}, reading); };
   const FunctionPtr replace =
       b.region("replace", shapes_of(scatter.regions[0]->parameters),

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "pjrt/status_code.h"
+
 // The binary interface of XLA's foreign functions, version 0.3, as the caller of a handler sees it.
 namespace tenfold::pjrt::ffi {
 
@@ -16,16 +18,6 @@ struct Header {
 struct Failure;
 struct Future;
 struct Context;
-
-/// absl::StatusCode.
-enum class Status : int32_t {  // NOLINT(performance-enum-size)
-  Cancelled = 1,
-  InvalidArgument = 3,
-  NotFound = 5,
-  ResourceExhausted = 8,
-  Unimplemented = 12,
-  Internal = 13,
-};
 
 /// xla::PrimitiveType.
 using DataType = int32_t;
@@ -107,14 +99,14 @@ struct TypeId {
 struct CreateFailureArgs {
   Header header;
   const char* message;
-  Status status;
+  StatusCode status;
 };
 
 struct FailureArgs {
   Header header;
   Failure* failure;
   const char* message;  // Only to describe it.
-  Status status;        // Likewise, and only from version 0.4 on.
+  StatusCode status;    // Likewise, and only from version 0.4 on.
 };
 
 struct StateArgs {

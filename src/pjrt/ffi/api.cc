@@ -13,7 +13,7 @@
 namespace tenfold::pjrt::ffi {
 
 struct Failure {
-  Status status;
+  StatusCode status;
   std::string message;
 };
 
@@ -40,7 +40,7 @@ void destroy_failure(FailureArgs* args) {
 }
 
 Failure* not_offered(const char* service) {
-  return new Failure{Status::Unimplemented, text("Tenfold offers handlers no {}", service)};
+  return new Failure{StatusCode::Unimplemented, text("Tenfold offers handlers no {}", service)};
 }
 
 Failure* check_state_args(const StateArgs& args) {
@@ -66,7 +66,7 @@ Failure* set_state(StateArgs* args) {
     args->context->states[args->stage] = {args->type, {args->state, destroy}};
     return nullptr;
   } catch (const Error& error) {
-    return new Failure{Status::NotFound, error.message()};
+    return new Failure{StatusCode::NotFound, error.message()};
   }
 }
 
@@ -74,7 +74,7 @@ Failure* get_state(StateArgs* args) {
   if (Failure* failure = check_state_args(*args)) return failure;
   const Context::State& state = args->context->states[args->stage];
   if (state.type == nullptr || state.type->value != args->type->value) {
-    return new Failure{Status::NotFound, "no earlier stage left a state of this type"};
+    return new Failure{StatusCode::NotFound, "no earlier stage left a state of this type"};
   }
   args->state = state.object.get();
   return nullptr;
@@ -83,7 +83,7 @@ Failure* get_state(StateArgs* args) {
 Failure* allocate(AllocateArgs* args) {
   const size_t alignment = std::max(args->alignment, alignof(std::max_align_t));
   if (posix_memalign(&args->data, alignment, args->size) == 0) return nullptr;
-  return new Failure{Status::ResourceExhausted,
+  return new Failure{StatusCode::ResourceExhausted,
                      text("cannot allocate {} bytes aligned to {}", args->size, alignment)};
 }
 
@@ -150,13 +150,13 @@ constexpr Api kApi = {
     .find_extension = [](void*) { return not_offered("extensions"); },
 };
 
-Code code_of(Status status) {
+Code code_of(StatusCode status) {
   switch (status) {
-    case Status::Cancelled: return Code::Cancelled;
-    case Status::NotFound: return Code::NotFound;
-    case Status::ResourceExhausted: return Code::ResourceExhausted;
-    case Status::Unimplemented: return Code::Unimplemented;
-    case Status::Internal: return Code::Internal;
+    case StatusCode::Cancelled: return Code::Cancelled;
+    case StatusCode::NotFound: return Code::NotFound;
+    case StatusCode::ResourceExhausted: return Code::ResourceExhausted;
+    case StatusCode::Unimplemented: return Code::Unimplemented;
+    case StatusCode::Internal: return Code::Internal;
     default: return Code::InvalidArgument;
   }
 }

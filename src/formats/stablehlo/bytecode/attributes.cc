@@ -3,6 +3,7 @@
 #include "formats/stablehlo/bytecode/tables.h"
 #include "ir/element_type.h"
 #include "support/fail.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::mlir {
@@ -60,9 +61,7 @@ std::string sdy_axis_set(std::string_view name, const std::string& axes) {
 }
 
 std::string sdy_device_ids(const Dims& ids) {
-  std::string list;
-  for (const int64_t id : ids) list += text("{}{}", list.empty() ? "" : ", ", id);
-  return ids.empty() ? "" : text(", device_ids=[{}]", list);
+  return ids.empty() ? "" : text(", device_ids=[{}]", join_text(ids, ", "));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "formats/hlo/attributes.h"
 #include "formats/stablehlo/import/handlers.h"
 #include "ir/op_info.h"
+#include "support/join.h"
 
 namespace tenfold::mlir {
 namespace {
@@ -17,13 +18,7 @@ std::string hlo_text(const Site& site, const NamedAttribute& field) {
     case Attribute::Kind::Float: return text("{}", value.real);
     case Attribute::Kind::Integer:
       return value.type.element == ElementType::Pred ? to_text(value) : text("{}", value.integer);
-    default: {
-      std::string list;
-      for (const int64_t item : site.integers_in(value, field.name)) {
-        list += text("{}{}", list.empty() ? "" : ",", item);
-      }
-      return text("{{{}}}", list);
-    }
+    default: return text("{{{}}}", join_text(site.integers_in(value, field.name), ","));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "formats/scanner.h"
 #include "ir/element_type.h"
 #include "ir/elements.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::mlir {
@@ -201,9 +202,7 @@ Dims Site::integers_in(const Attribute& list, std::string_view name) const {
 int64_t Site::choice(const Attribute& value, std::initializer_list<std::string_view> cases) const {
   const auto* found = std::find(cases.begin(), cases.end(), value.text);
   if (found != cases.end()) return found - cases.begin();
-  std::string known;
-  for (const std::string_view name : cases) known += text("{}{}", known.empty() ? "" : ", ", name);
-  reject("{} is given, but one of {} is needed", excerpt(to_text(value)), known);
+  reject("{} is given, but one of {} is needed", excerpt(to_text(value)), join_text(cases, ", "));
 }
 
 }  // namespace tenfold::mlir

@@ -7,6 +7,7 @@
 #include "formats/scanner.h"
 #include "formats/tensorflow/errors.h"
 #include "formats/tensorflow/files/messages.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::tensorflow {
@@ -127,9 +128,8 @@ std::string UniqueNames::take(const std::string& name) {
 }
 
 std::string quoted_list(const std::vector<std::string>& names) {
-  std::string list;
-  for (const std::string& name : names) list += (list.empty() ? "" : ", ") + excerpt(name);
-  return list.empty() ? "none" : list;
+  if (names.empty()) return "none";
+  return join_text(names, ", ", [](const std::string& name) { return excerpt(name); });
 }
 
 }  // namespace tenfold::tensorflow

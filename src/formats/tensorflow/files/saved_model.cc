@@ -11,6 +11,7 @@
 #include "formats/tensorflow/models.h"
 #include "support/file.h"
 #include "support/file_content.h"
+#include "support/join.h"
 
 namespace tenfold {
 namespace tensorflow {
@@ -40,11 +41,7 @@ Message choose(const MessageMap& choices, const std::string& wanted, const std::
 /// Such as "gpu,serve".
 template <typename Tags>
 std::string tag_set_name(const Tags& tags) {
-  std::string name;
-  for (const std::string& tag : std::set<std::string>(tags.begin(), tags.end())) {
-    name += (name.empty() ? "" : ",") + tag;
-  }
-  return name;
+  return join_text(std::set<std::string>(tags.begin(), tags.end()), ",");
 }
 
 Message choose_meta_graph(const Message& saved_model, const std::vector<std::string>& tags) {

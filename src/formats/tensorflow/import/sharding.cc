@@ -6,6 +6,7 @@
 #include "formats/tensorflow/files/messages.h"
 #include "formats/tensorflow/ops/arrays.h"
 #include "ir/limits.h"
+#include "support/join.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -19,10 +20,8 @@ Sharding tiled(const Message& proto) {
     refuse("its sharding must list its devices, and have no subgroups");
   require(std::ssize(devices) <= kMaxDevices, "the sharding lists {} devices, but may have {}",
           devices.size(), kMaxDevices);
-  std::string listed;
-  for (const int64_t device : devices) listed += text("{}{}", listed.empty() ? "" : ",", device);
   const bool has_copies = proto.integer(ShardingField::kLastTileReplicates) != 0;
-  return {text("{{devices={}{}{}}}", shown_dims(tiles), listed,
+  return {text("{{devices={}{}{}}}", shown_dims(tiles), join_text(devices, ","),
                has_copies ? " last_tile_dim_replicate" : ""),
           std::ssize(devices)};
 }

@@ -6,14 +6,13 @@
 #include "ir/element_type.h"
 #include "ir/elements.h"
 #include "ir/patterns.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::tensorflow {
 
 std::string shown_dims(const Dims& dims) {
-  std::string sizes;
-  for (int64_t size : dims) sizes += text("{}{}", sizes.empty() ? "" : ",", size);
-  return text("[{}]", sizes);
+  return text("[{}]", join_text(dims, ","));
 }
 
 int64_t normal_axis(int64_t axis, int64_t rank) {

@@ -4,6 +4,7 @@
 #include "formats/tensorflow/import/optionals.h"
 #include "formats/tensorflow/ops/arrays.h"
 #include "ir/elements.h"
+#include "support/join.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -52,10 +53,7 @@ Results ensure_shape(const Operation& op) {
 /// What is known of an assertion's data before the run.
 std::string shown_datum(const Operation& op, const Tensor& datum) {
   if (datum.kind() == Kind::Strings) {
-    std::string words;
-    for (const std::string& part : datum.layout.node->attr["value"].tensors[0].strings)
-      words += text("{}{}", words.empty() ? "" : " ", printable(part));
-    return words;
+    return join_text(datum.layout.node->attr["value"].tensors[0].strings, " ", printable);
   }
   if (!datum.layout.shape.is_array()) return "...";
   const Layout pinned = op.importer().pinned(datum).layout;

@@ -4,6 +4,7 @@
 
 #include "formats/tensorflow/ops/arrays.h"
 #include "ir/element_type.h"
+#include "support/numbers.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -38,8 +39,7 @@ Expr fitted(const Expr& x, FftKind kind, Dims lengths) {
 // A complex transform of each axis from `first` up to `limit`.
 Expr transform_each(Expr x, FftKind kind, int64_t first, int64_t limit) {
   for (int64_t axis = first; axis < limit; ++axis) {
-    Dims swap;
-    for (int64_t i = 0; i < x.shape().rank(); ++i) swap.push_back(i);
+    Dims swap = sequence(x.shape().rank());
     std::swap(swap[axis], swap.back());
     x = transpose(fft(transpose(x, swap), kind, {x.dims()[axis]}), swap);
   }

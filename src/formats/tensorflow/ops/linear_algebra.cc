@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "formats/tensorflow/ops/arrays.h"
+#include "formats/tensorflow/ops/elementwise.h"
 #include "ir/element_type.h"
 #include "support/numbers.h"
 
@@ -188,10 +189,6 @@ Results lower_svd(const Operation& op) {
   }
   const Expr parts = svd(a, op.attr.flag("full_matrices"));
   return Exprs{narrowed(op, parts[0]), narrowed(op, parts[1]), narrowed(op, adjoint(parts[2]))};
-}
-
-Expr is_nan(const Expr& x) {
-  return compare(Comparison::Ne, x, x);
 }
 
 Results lower_eigenvalues(const Operation& op) {
