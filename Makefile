@@ -6,7 +6,7 @@ PYTHON := .venv/bin/python
 TENSORFLOW_PYTHON := .venv-tensorflow/bin/python
 WITH_BUILD := TENFOLD_CLI=$(abspath $(TENFOLD)) PYTHONPATH=$(abspath $(BUILD))/python
 
-.PHONY: run test test-newest-jax bench accuracy fuzz fuzz-programs lint format cli configure clean
+.PHONY: run test race-check test-newest-jax bench accuracy fuzz fuzz-programs lint format cli configure clean
 
 # Compiles and runs an example.
 run: cli
@@ -22,6 +22,12 @@ test: configure
 	$(WITH_BUILD) $(PYTHON) -m pytest --ignore tests/jax --ignore tests/tensorflow
 	$(WITH_BUILD) $(PYTHON) -m pytest tests/jax
 	$(WITH_BUILD) $(TENSORFLOW_PYTHON) -m pytest tests/tensorflow
+
+# Runs the tests of the pool and the devices under ThreadSanitizer, which cannot follow a fork.
+race-check: configure
+	@tools/setup test
+	cmake --build --preset $(PRESET) --target race_check
+	$(BUILD)/bin/race_check --gtest_filter='-*Fork*:*DoNotInherit*' --gtest_repeat=5 --gtest_brief=1
 
 # Runs tests/jax on the newest JAX, which may need a newer Python: NEW_PYTHON=python3.13.
 NEW_PYTHON ?= python3

@@ -17,6 +17,15 @@ target_link_libraries(accuracy_test PRIVATE tenfold_references)
 target_sources(fuzz_test PRIVATE ops/case_file.cc)
 target_link_libraries(fuzz_test PRIVATE program_fuzzer)
 
+# For `make race-check`: the layers that start threads, and their tests, under ThreadSanitizer.
+file(GLOB threaded CONFIGURE_DEPENDS ../src/runtime/*.cc ../src/devices/*.cc runtime/*.cc devices/*.cc)
+add_executable(race_check EXCLUDE_FROM_ALL ${threaded})
+target_include_directories(race_check PRIVATE ../src)
+# GCC warns of the pool's fence, which only orders a wake-up and guards no data.
+target_compile_options(race_check PRIVATE -fsanitize=thread -O1 -g1 $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+target_link_options(race_check PRIVATE -fsanitize=thread)
+target_link_libraries(race_check PRIVATE tenfold_ir tenfold_support GTest::gmock GTest::gtest_main)
+
 add_test(NAME install COMMAND ${CMAKE_COMMAND}
   -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
   -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}"
