@@ -3,7 +3,8 @@
 
 function(tenfold_fuzzer_objects name)
   add_library(${name} OBJECT ${ARGN})
-  target_include_directories(${name} PRIVATE . ${PROJECT_BINARY_DIR}/layers/driver)
+  target_include_directories(${name} PRIVATE
+    . ${PROJECT_SOURCE_DIR}/tests ${PROJECT_BINARY_DIR}/layers/driver)
   target_link_libraries(${name} PRIVATE tenfold_formats)
   if(TENFOLD_LIBFUZZER)
     target_precompile_headers(${name} REUSE_FROM tenfold_support)

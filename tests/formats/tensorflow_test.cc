@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <cstring>
 #include <random>
 
 #include "formats/tensorflow/files/graph_def.h"
@@ -164,10 +165,14 @@ TEST(Config, NamesWhatIsWrong) {
   }
 }
 
-Literal constant(const std::string& tensor) {
+Program constant_program(const std::string& tensor) {
   const std::string graph =
       "node { name: 'c' op: 'Const' attr { key: 'value' value { tensor { " + tensor + " } } } }";
-  return run(parse_graph_def(graph, "fetch { id { node_name: 'c' } }"), "()").tuple_elements()[0];
+  return parse_graph_def(graph, "fetch { id { node_name: 'c' } }");
+}
+
+Literal constant(const std::string& tensor) {
+  return run(constant_program(tensor), "()").tuple_elements()[0];
 }
 
 TEST(TensorProto, HasManyEncodings) {
@@ -197,6 +202,19 @@ TEST(TensorProto, HasManyEncodings) {
   }
   EXPECT_THAT(error_of([] { constant("dtype: DT_FLOAT tensor_content: 'abc'"); }),
               HasSubstr("node 'c': a tensor of f32[] needs 4 bytes, but has 3"));
+}
+
+TEST(TensorProto, AShortListFillsALargeShapeWithoutItsMemory) {
+  const std::string list = "dtype: DT_INT32 int_val: [4, 5, 6] tensor_shape { dim { size: 2 } ";
+  std::vector<int32_t> expected(6000, 6);
+  expected[0] = 4;
+  expected[1] = 5;
+  const Literal filled = constant(list + "dim { size: 3000 } }");
+  EXPECT_THAT(filled.shape().dims(), ElementsAre(2, 3000));
+  EXPECT_EQ(std::memcmp(filled.bytes(), expected.data(), 4 * expected.size()), 0);
+
+  const Program vast = constant_program(list + "dim { size: 1000000000000 } }");
+  EXPECT_EQ(vast.result_shape.to_string(), "(s32[2,1000000000000])");
 }
 
 TEST(TextForm, AcceptsEverySpelling) {

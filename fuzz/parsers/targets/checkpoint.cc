@@ -9,6 +9,7 @@
 
 #include "formats/tensorflow/files/messages.h"
 #include "round_trip.h"
+#include "support/checkpoint_index.h"
 #include "support/fail.h"
 #include "target.h"
 #include "tenfold/tensorflow.h"
@@ -17,8 +18,10 @@ namespace tenfold::fuzz {
 namespace {
 
 using namespace tensorflow;
+using test::to_block;
+using test::to_index;
 
-/// A block ends in the byte that says how it is compressed. Its entries join those of kEntry.
+/// The entries of the block join those of kEntry.
 enum Part : uint8_t { kEntry = 1, kBlock, kData, kSavedModel, kWholeIndex };
 
 class ModelFolder {
@@ -39,35 +42,6 @@ class ModelFolder {
   std::filesystem::path path_ =
       std::filesystem::temp_directory_path() / text("tenfold-fuzz-{}", getpid());
 };
-
-std::string varint(uint64_t value) {
-  std::string field;
-  protobuf::append_field(field, 1, WireType::Varint, value);
-  return field.substr(1);
-}
-
-std::string to_block(const SortedTable& entries) {
-  std::string block;
-  for (const auto& [key, value] : entries)
-    block += text("{}{}{}{}{}", varint(0), varint(key.size()), varint(value.size()), key, value);
-  return block + std::string(5, '\0');  // No offsets for searching, and no compression.
-}
-
-/// Returns its offset and size.
-std::string append_block(std::string& file, std::string_view block) {
-  std::string handle = varint(file.size()) + varint(block.size() - 1);
-  const uint32_t crc = masked_crc(block);
-  file.append(block).append(reinterpret_cast<const char*>(&crc), sizeof crc);
-  return handle;
-}
-
-std::string to_index(std::string_view block) {
-  std::string file;
-  const std::string handle = append_block(file, block);
-  std::string footer = handle + append_block(file, to_block({{"", handle}}));
-  footer.resize(40);
-  return file + footer + "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
-}
 
 void repair_checksum(std::string& entry, std::string_view data) {
   const Message fields(entry);

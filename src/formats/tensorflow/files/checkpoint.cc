@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <filesystem>
+#include <set>
 
 #include "formats/scanner.h"
 #include "formats/tensorflow/errors.h"
@@ -150,7 +152,7 @@ Message Checkpoint::entry(const std::string& key) const {
   return Message(found->second);
 }
 
-Literal Checkpoint::read_stored(const Message& entry, const std::string& key) const {
+std::string Checkpoint::file_of(const Message& entry, const std::string& key) const {
   const Shape shape = shape_of(entry, key);
   const int64_t size = entry.integer(BundleEntryField::kSize);
   require(size == shape.byte_size(), "{} is {} and needs {} bytes, but has {}", excerpt(key),
@@ -159,9 +161,24 @@ Literal Checkpoint::read_stored(const Message& entry, const std::string& key) co
   require(shard >= 0 && shard < shard_count_, "{} is in shard {}, but the checkpoint has {}",
           excerpt(key), shard, shard_count_);
 
-  const std::string path = text("{}.data-{:05}-of-{:05}", prefix_, shard, shard_count_);
-  Literal array(shape);
-  const std::span bytes(reinterpret_cast<char*>(array.mutable_bytes()), size);
+  std::string path = text("{}.data-{:05}-of-{:05}", prefix_, shard, shard_count_);
+  std::error_code unreadable;
+  const auto file_size = static_cast<int64_t>(std::filesystem::file_size(path, unreadable));
+  const int64_t offset = entry.integer(BundleEntryField::kOffset);
+  if (unreadable) {
+    fail(Code::NotFound, Location::in_file(path), "cannot read the file: {}", unreadable.message());
+  }
+  if (offset < 0 || offset > file_size - size) {
+    fail(Code::InvalidArgument, Location::in_file(path),
+         "the file is cut short: {} needs {} bytes from offset {}", excerpt(key), size, offset);
+  }
+  return path;
+}
+
+Literal Checkpoint::read_stored(const Message& entry, const std::string& key) const {
+  const std::string path = file_of(entry, key);
+  Literal array(shape_of(entry, key));
+  const std::span bytes(reinterpret_cast<char*>(array.mutable_bytes()), array.shape().byte_size());
   read_file_part(path, entry.integer(BundleEntryField::kOffset), bytes);
   if (masked_crc({bytes.data(), bytes.size()}) != entry.integer(BundleEntryField::kCrc)) {
     fail(Code::InvalidArgument, Location::in_file(path),
@@ -171,25 +188,40 @@ Literal Checkpoint::read_stored(const Message& entry, const std::string& key) co
   return array;
 }
 
-Literal Checkpoint::read_pieces(const std::string& key, const Box& wanted) const {
+std::vector<Checkpoint::Piece> Checkpoint::pieces_of(const std::string& key,
+                                                     const Box& wanted) const {
   const Message whole = entry(key);
   const Shape shape = shape_of(whole, key);
-  Literal result(shape.with_dims(wanted.sizes));
-  int64_t missing = result.shape().element_count();
+  std::vector<Piece> pieces;
+  std::set<Dims> starts;
+  int64_t missing = product(wanted.sizes);
   for (const Message& slice : whole.messages(BundleEntryField::kSlice)) {
     const Box saved = decode_slice(slice);
     const Box box = within(shape.dims(), saved, key);
     const int64_t common = product(intersection(box, wanted).sizes);
     if (common == 0) continue;
-    Literal piece = read_stored(entry(slice_key(key, saved)), key);
-    require(piece.shape() == shape.with_dims(box.sizes), "a slice of {} is {}, but must be {}",
-            excerpt(key), piece.shape().to_string(), shape.with_dims(box.sizes).to_string());
-    if (box.starts == wanted.starts && box.sizes == wanted.sizes) return piece;
-    copy_common(piece, box, result, wanted);
+    const Message stored = entry(slice_key(key, saved));
+    const Shape needed = shape.with_dims(box.sizes);
+    require(shape_of(stored, key) == needed, "a slice of {} is {}, but must be {}", excerpt(key),
+            shape_of(stored, key).to_string(), needed.to_string());
+    require(starts.insert(box.starts).second && common <= missing, "the slices of {} overlap",
+            excerpt(key));
+    file_of(stored, key);
+    pieces.push_back({box, stored});
     missing -= common;
   }
   require(missing == 0, "the slices of {} do not add up to its shape {}", excerpt(key),
           shape.to_string());
+  return pieces;
+}
+
+Literal Checkpoint::read_pieces(const std::string& key, const Box& wanted) const {
+  const std::vector<Piece> pieces = pieces_of(key, wanted);
+  if (pieces.size() == 1 && pieces[0].box.sizes == wanted.sizes)
+    return read_stored(pieces[0].entry, key);
+  Literal result(shape_of(entry(key), key).with_dims(wanted.sizes));
+  for (const Piece& piece : pieces)
+    copy_common(read_stored(piece.entry, key), piece.box, result, wanted);
   return result;
 }
 

@@ -24,7 +24,16 @@ class Checkpoint {
   Shape shape(const std::string& key, const std::optional<Box>& box) const;
 
  private:
+  struct Piece {
+    Box box;
+    protobuf::Message entry;
+  };
+
   protobuf::Message entry(const std::string& key) const;
+  /// Throws unless that data file holds all of the entry's bytes, before memory is set aside.
+  std::string file_of(const protobuf::Message& entry, const std::string& key) const;
+  /// The stored slices that together cover `wanted`.
+  std::vector<Piece> pieces_of(const std::string& key, const Box& wanted) const;
   /// The array that one entry has in a data file.
   Literal read_stored(const protobuf::Message& entry, const std::string& key) const;
   Literal read_pieces(const std::string& key, const Box& wanted) const;

@@ -77,12 +77,17 @@ void add_entries(std::string_view block, SortedTable& table) {
   require(tail_size <= block.size(), "the checkpoint's index is damaged: a block is too short");
   block.remove_suffix(tail_size);
 
+  // Writers spell out every 16th key. Without a bound, memory could grow as the square of the size.
+  uint64_t shared_bytes_left = 64 * block.size();
   std::string key;
   while (!block.empty()) {
     const uint64_t shared_size = take_integer(block);
     const uint64_t new_size = take_integer(block);
     const uint64_t value_size = take_integer(block);
     require(shared_size <= key.size(), "the checkpoint's index is damaged: a key is cut short");
+    require(shared_size <= shared_bytes_left,
+            "the checkpoint's index is damaged: its keys repeat too much of one another");
+    shared_bytes_left -= shared_size;
     key.resize(shared_size);
     key += take_bytes(block, new_size);
     require(table.emplace(key, take_bytes(block, value_size)).second,

@@ -33,13 +33,21 @@ std::vector<int64_t> listed_bits(const Message& tensor, ElementType type) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// A short list may stand for a vast tensor, whose repeats are then left to the program.
+Shape stored_shape(const Shape& shape, int64_t listed) {
+  constexpr int64_t kFewElements = 4096;
+  constexpr int64_t kMostGrowth = 16;
+  const int64_t count = shape.element_count();
+  if (listed <= 1 && count > 1) return shape.with_dims({});
+  return count <= std::max(kFewElements, kMostGrowth * listed) ? shape : shape.with_dims({listed});
+}
+
 /// The last element repeats to fill the shape, and none stands for zeros.
 Literal array_from_list(const Message& tensor, const Shape& shape) {
   const std::vector<int64_t> bits = listed_bits(tensor, shape.type());
   const int parts = is_complex(shape.type()) ? 2 : 1;
   const int64_t listed = std::ssize(bits) / parts;
-  const bool is_uniform = listed <= 1 && shape.element_count() > 1;
-  Literal array(is_uniform ? shape.with_dims({}) : shape);
+  Literal array(stored_shape(shape, listed));
   if (listed == 0) return array;
   for (int64_t i = 0, count = array.shape().element_count(); i < count; ++i) {
     for (int part = 0; part < parts; ++part) {

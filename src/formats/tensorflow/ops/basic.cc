@@ -5,17 +5,26 @@
 #include "formats/tensorflow/ops/arrays.h"
 #include "ir/elements.h"
 #include "support/join.h"
+#include "support/numbers.h"
 
 namespace tenfold::tensorflow {
 namespace {
 
 using Kind = Layout::Kind;
 
+/// `stored` has all the elements, or the first ones, of which the last repeats.
+Expr filled_out(const Expr& stored, const Dims& dims) {
+  if (stored.dims().empty() || stored.dims() == dims) return broadcast(stored, dims);
+  const int64_t listed = stored.dims()[0];
+  const Expr last = reshape(slice(stored, {listed - 1}, {listed}), {});
+  return reshape(pad(stored, last, {0}, {product(dims) - listed}), dims);
+}
+
 Results constant(const Operation& op) {
   const std::vector<TensorProto>& values = op.attr["value"].tensors;
   require(values.size() == 1, "the attribute 'value' must be a tensor");
   const TensorProto& value = values[0];
-  if (value.array) return broadcast(op.builder().constant(*value.array), value.dims);
+  if (value.array) return filled_out(op.builder().constant(*value.array), value.dims);
   if (value.type != DataType::String) refuse("is a constant of {}", to_string(value.type));
   return Tensor({.kind = Kind::Strings,
                  .node = &op.node(),
