@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -27,7 +28,7 @@ def in_fresh_folder(tmp_path, monkeypatch):
 
 def tenfold(command_line, statuses=(0,)):
     done = subprocess.run(
-        [CLI, *command_line.split()], capture_output=True, text=True, timeout=120, check=False
+        [CLI, *shlex.split(command_line)], capture_output=True, text=True, timeout=120, check=False
     )
     assert done.returncode in statuses, done.stderr
     return done.stdout + done.stderr
@@ -248,3 +249,29 @@ def test_damaged_files():
 
     shutil.rmtree("model/variables")
     assert "variables.index: error: cannot read" in error_of(show)
+
+
+def test_saved_model_text_from_windows_in_a_folder_with_accents():
+    affine = save_affine()
+    rewrite_as_text()
+    text = Path("model/saved_model.pbtxt")
+    text.write_bytes(text.read_text().rstrip().replace("\n", "\r\n").encode("utf-8-sig"))
+    os.rename("model", "mon modèle")
+    x = random([2, 3])
+    assert_close(run("'mon modèle'", x=x), affine(x), ulps=4)
+
+
+def test_file_names_in_a_saved_model_are_never_opened():
+    affine = save_affine()
+    os.mkfifo("outside")  # Opening it would wait for ever.
+    path = Path("model/saved_model.pb")
+    message = saved_model_pb2.SavedModel.FromString(path.read_bytes())
+    (meta_graph,) = message.meta_graphs
+    meta_graph.asset_file_def.add(filename="../../outside")
+    for node in meta_graph.graph_def.node:
+        if node.name == "saver_filename":
+            node.op = "Const"
+            node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto("outside"))
+    path.write_bytes(message.SerializeToString())
+    x = random([2, 3])
+    assert_close(run("model", x=x), affine(x), ulps=4)
