@@ -16,7 +16,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 uint64_t all_ones(int bits) {
-  return ~uint64_t{0} >> (64 - bits);
+  return bits == 0 ? 0 : ~uint64_t{0} >> (64 - bits);
 }
 
 int64_t sign_extended(uint64_t value, int bits) {
