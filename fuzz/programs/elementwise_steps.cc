@@ -1,6 +1,7 @@
 // The elementwise ops whose results are exact, or rounded in only one way.
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/op_info.h"
 #include "programs/steps.h"
@@ -103,7 +104,7 @@ void bitcast_convert(Scope& s) {
     return;
   const int from = bit_width(x.type());
   const int to = bit_width(type);
-  if (std::max(from, to) % std::min(from, to) != 0) return;
+  if (from != to && !std::has_single_bit(static_cast<unsigned>(from * to))) return;
   if (from >= to && x.shape().element_count() * (from / to) > 8 * s.most_elements()) return;
   const Value source =
       from >= to ? x.value
