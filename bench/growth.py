@@ -63,6 +63,12 @@ def parameters_and_results(size: int, side: int) -> Iterator[str]:
     yield f"ROOT all = ({', '.join([array] * size)}) tuple({names})"
 
 
+def stacked_parameters(size: int, side: int) -> Iterator[str]:
+    yield from (f"p{i} = f32[{side},{side}] parameter({i})" for i in range(size))
+    names = ", ".join(f"p{i}" for i in range(size))
+    yield f"ROOT all = f32[{size * side},{side}] concatenate({names}), dimensions={{0}}"
+
+
 CASES = {
     "elementwise_tiny": Case(500_000, 2, chain(ELEMENTWISE)),
     "elementwise": Case(500_000, 32, chain(ELEMENTWISE)),
@@ -74,6 +80,7 @@ CASES = {
     "dots": Case(100_000, 32, chain([DOT])),
     "parameters_tiny": Case(10_000, 2, parameters_and_results),
     "parameters": Case(10_000, 32, parameters_and_results),
+    "stacked_parameters": Case(10_000, 32, stacked_parameters),
 }
 
 

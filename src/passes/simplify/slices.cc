@@ -209,6 +209,20 @@ Replacement drop_idle_concatenate(Rewriter& /*b*/, const Node& concatenate) {
   return concatenate.operands.size() == 1 ? concatenate.operands[0] : Value{};
 }
 
+// Generating the code for one piece takes time in proportion to the number of its siblings.
+Replacement nest_wide_concatenate(Rewriter& b, const Node& concatenate) {
+  constexpr size_t kGroupPieces = 128;
+  const std::span<const Value> pieces = concatenate.operands;
+  if (pieces.size() <= kMaxSearchedPieces) return {};
+  const int64_t axis = concatenate.attributes.integer(Attr::Axis);
+  Values groups;
+  for (size_t first = 0; first < pieces.size(); first += kGroupPieces) {
+    const auto group = pieces.subspan(first, std::min(kGroupPieces, pieces.size() - first));
+    groups.push_back(b.concatenate({group.begin(), group.end()}, axis));
+  }
+  return b.concatenate(std::move(groups), axis);
+}
+
 constexpr Rule kRules[] = {
     {"drop-idle-slice", Op::Slice, drop_idle_slice},
     {"merge-slices", Op::Slice, merge_slices},
@@ -224,6 +238,7 @@ constexpr Rule kRules[] = {
     {"drop-idle-concatenate", Op::Concatenate, drop_idle_concatenate},
     {"join-adjacent-slices", Op::Concatenate, join_adjacent_slices},
     {"concatenate-of-splats", Op::Concatenate, join_splats},
+    {"nest-wide-concatenate", Op::Concatenate, nest_wide_concatenate},
 };
 
 }  // namespace
