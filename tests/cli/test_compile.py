@@ -109,6 +109,22 @@ def test_each_kind_of_output_runs(tenfold, link, target, options, file):
     np.testing.assert_array_equal(copy, X)
 
 
+@pytest.mark.parametrize("target", ["", "aarch64", "wasm32"])
+def test_the_pieces_of_a_long_program_and_rare_paths_run(tenfold, link, target):
+    lines = ["x0 = u32[4] parameter(0)", "huge = f32[4] parameter(1)"]
+    start = expected = np.uint32([3, 5, 7, 11])
+    for i in range(7000):
+        lines += [f"y{i} = multiply(x{i}, x0)", f"x{i + 1} = add(y{i}, x0)"]
+        expected = expected * start + start
+    lines += ["s = sine(huge)", "all = (u32[4], f32[4]) tuple(x7000, s)"]
+    triple = f"--target {target}" if target else ""
+    tenfold(f"compile p.hlo --name model {triple}", "\n".join(lines))
+    huge = np.float32([1e10, -3e20, 1e30, 1])
+    (result, sines), _ = link(2, [start, huge], target, "model.o").run([start, huge])
+    np.testing.assert_array_equal(result, expected)
+    np.testing.assert_array_max_ulp(sines, np.sin(huge.astype(np.float64)).astype(np.float32), 1)
+
+
 def test_webassemblys_stack_does_not_grow_with_the_program(tenfold):
     shape = "f32[128,128]"
     axes = "lhs_contracting_dims={1}, rhs_contracting_dims={0}"
