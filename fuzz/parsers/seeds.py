@@ -86,7 +86,8 @@ def stablehlo_texts() -> Iterator[str]:
         yield from as_programs(path)
     for program in jax_programs():
         yield program.as_text(debug_info=True)
-        yield program.compiler_ir().operation.get_asm(print_generic_op_form=True)
+        module: ir.Module = program.compiler_ir()
+        yield module.operation.get_asm(print_generic_op_form=True)
 
 
 def artifacts(texts: Iterable[str]) -> Iterator[bytes]:
