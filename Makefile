@@ -6,7 +6,7 @@ PYTHON := .venv/bin/python
 TENSORFLOW_PYTHON := .venv-tensorflow/bin/python
 WITH_BUILD := TENFOLD_CLI=$(abspath $(TENFOLD)) PYTHONPATH=$(abspath $(BUILD))/python
 
-.PHONY: run test race-check test-newest-jax bench accuracy fuzz fuzz-programs lint format cli configure clean
+.PHONY: run test race-check test-newest-jax bench accuracy fuzz fuzz-programs lint format build cli configure clean
 
 # Compiles and runs an example.
 run: cli
@@ -32,8 +32,7 @@ race-check: configure
 # Runs tests/jax on the newest JAX, which may need a newer Python: NEW_PYTHON=python3.13.
 NEW_PYTHON ?= python3
 NEW_VENV := build/newest-jax
-test-newest-jax: configure
-	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt tenfold_python
+test-newest-jax: build
 	$(NEW_PYTHON) -m venv --clear $(NEW_VENV)
 	$(NEW_VENV)/bin/python -m pip install --quiet flatbuffers jax mpmath pytest scikit-build-core
 	@$(NEW_VENV)/bin/python -c 'import jax; print("JAX", jax.__version__)'
@@ -96,6 +95,10 @@ format:
 	@tools/setup lint python
 	@clang-format-19 -i $(CXX_FILES)
 	$(PYTHON) -m ruff format
+
+# All that a user needs, without the tests.
+build: configure
+	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt tenfold_python
 
 cli: configure
 	cmake --build --preset $(PRESET) --target tenfold_cli
