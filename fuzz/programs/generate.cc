@@ -40,7 +40,9 @@ Sample generate(Choices& choices) {
   Sample sample;
   const int64_t budget = any_budget(choices);
   Scope entry(choices, sample, budget);
-  add_steps(entry, budget > 100'000 ? 2 : choices.among({3, 4, 4, 8}));
+  // A long function is compiled in other ways.
+  const bool is_long = budget <= 400 && choices.one_in(500);
+  add_steps(entry, is_long ? 400 : budget > 100'000 ? 2 : choices.among({3, 4, 4, 8}));
   entry.finish_entry();
   return sample;
 }
