@@ -13,6 +13,8 @@ namespace tenfold::kernel {
 namespace {
 
 constexpr int64_t kLongFunction = 12'000;
+/// Finding registers for the values that live across calls is slowest of all.
+constexpr int64_t kManyCalls = 1'000;
 constexpr int64_t kPieceInstructions = 500;
 constexpr int64_t kLocalAlignment = 64;
 
@@ -23,6 +25,14 @@ using Functions = std::vector<std::unique_ptr<Function>>;
 
 int64_t bytes_of(Type type) {
   return int64_t{type.bytes()} * type.lanes;
+}
+
+bool is_long(const Function& function) {
+  int64_t calls = 0;
+  for_each_instruction(function.body, [&](const Instruction& instruction) {
+    if (instruction.opcode == Opcode::Run || instruction.opcode == Opcode::Parallel) ++calls;
+  });
+  return calls > kManyCalls || instruction_count(function.body) > kLongFunction;
 }
 
 /// Whether it may leave a loop around it.
@@ -91,7 +101,7 @@ class Splitter {
         trunk_{&function} {
     function.name = source_.name;
     function.is_task = source_.is_task;
-    function.is_cold = source_.is_cold;
+    function.is_cold = true;
   }
 
   /// Returns the size of the frame, which is on the stack unless there is `spare` memory.
@@ -283,7 +293,7 @@ int64_t split_long_functions(Module& module, SpareMemory spare) {
   Functions functions;
   int64_t spare_bytes = 0;
   for (std::unique_ptr<Function>& function : module.functions) {
-    if (instruction_count(function->body) > kLongFunction) {
+    if (is_long(*function)) {
       Splitter splitter(*function, functions);
       if (&function == &module.functions.back()) {
         spare_bytes = round_up(splitter.run(spare), kLocalAlignment);
