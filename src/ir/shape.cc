@@ -1,5 +1,7 @@
 #include "tenfold/shape.h"
 
+#include <algorithm>
+
 #include "ir/element_type.h"
 #include "ir/limits.h"
 #include "support/fail.h"
@@ -8,6 +10,16 @@
 
 namespace tenfold {
 namespace {
+
+/// Every walk of a shape recurses.
+constexpr int kMaxTupleDepth = 512;
+
+int tuple_depth(const Shape& shape) {
+  int deepest = 0;
+  for (const Shape& element : shape.tuple_elements())
+    deepest = std::max(deepest, tuple_depth(element));
+  return shape.is_tuple() ? deepest + 1 : 0;
+}
 
 void append_leaves(const Shape& shape, std::vector<Shape>& leaves) {
   if (!shape.is_tuple()) leaves.push_back(shape);
@@ -40,6 +52,8 @@ Shape::Shape(ElementType type, Dims dims) : type_(type), dims_(std::move(dims)) 
 Shape Shape::tuple(std::vector<Shape> elements) {
   Shape shape;
   shape.elements_ = std::move(elements);
+  if (tuple_depth(shape) > kMaxTupleDepth)
+    fail(Code::InvalidArgument, {}, "tuples may nest at most {} deep", kMaxTupleDepth);
   return shape;
 }
 

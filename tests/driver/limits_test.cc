@@ -25,6 +25,12 @@ TEST(Limits, TheBuilderRefusesTooManyAxes) {
               ThrowsMessage<Error>(HasSubstr("at most 64 axes")));
 }
 
+TEST(Limits, TheBuilderRefusesTuplesThatNestTooDeeply) {
+  Shape shape = Shape::scalar(ElementType::F32);
+  for (int depth = 0; depth < 512; ++depth) shape = Shape::tuple({shape});
+  EXPECT_THAT([&] { Shape::tuple({shape}); }, ThrowsMessage<Error>(HasSubstr("at most 512 deep")));
+}
+
 TEST(Limits, TheBuilderRefusesTooManyOps) {
   GraphBuilder builder("long");
   const Value x = builder.parameter(Shape::scalar(ElementType::F32));
