@@ -33,7 +33,7 @@ std::string shown_partial(const PartialDims& dims);
 struct TensorProto {
   DataType type = DataType::Invalid;
   Dims dims;
-  /// Set if the type has an ElementType. A scalar stands for every element.
+  /// Set if the type has an ElementType. It may hold only the first elements; the last repeats.
   std::optional<Literal> array;
   std::vector<std::string> strings;
 };
