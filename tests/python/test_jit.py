@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
 import weakref
 
@@ -257,6 +258,7 @@ def test_other_threads_run_during_a_call_and_ctrl_c_ends_it():
     spin = tenfold.jit(lambda x: xp.while_loop(lambda x: x > 0, lambda x: x * x, x))
     same(spin(np.float64(0.5)), np.float64(0))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
+    time.sleep(0.05)  # A call looks for a new handler only every few milliseconds.
     threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         spin(np.float64(1))
