@@ -20,7 +20,8 @@ bool Choices::begins_step(int64_t mean, int64_t taken) {
   if (random_)
     return taken < 3 * mean && random_->bits() % (taken < mean / 2 ? 8 * mean : mean / 2 + 2) != 0;
   while (next_ < given_.size() && given_[next_] < kFirstMark) ++next_;
-  return next_ < given_.size() && given_[next_] != kEnd && given_[next_++] == kBegin;
+  if (next_ == given_.size() || given_[next_] == kEnd) return false;
+  return given_[next_++] == kBegin;
 }
 
 void Choices::skip_rest_of_step() {
