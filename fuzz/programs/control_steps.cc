@@ -2,6 +2,7 @@
 
 #include "passes/arrays.h"
 #include "programs/steps.h"
+#include "support/custom_calls.h"
 #include "support/numbers.h"
 
 namespace tenfold::fuzz {
@@ -116,10 +117,10 @@ void random_bits(Scope& s) {
 void host_call(Scope& s) {
   const Values operands = values_of(any_terms(s, 1, 2));
   const std::vector<Shape> shapes = shapes_of(operands);
-  s.keep_all(
-      s.b.add(Op::CustomCall, operands,
-              {{Attr::Target, std::string(kCustomCall)}, {Attr::SideEffect, s.choose.one_in(2)}},
-              {}, {shapes.rbegin(), shapes.rend()}));
+  s.keep_all(s.b.add(
+      Op::CustomCall, operands,
+      {{Attr::Target, std::string(test::kReverseOperands)}, {Attr::SideEffect, s.choose.one_in(2)}},
+      {}, {shapes.rbegin(), shapes.rend()}));
 }
 
 void passing_check(Scope& s) {

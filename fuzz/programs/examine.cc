@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/custom_calls.h"
 #include "support/fail.h"
 #include "tenfold/text.h"
 
@@ -37,7 +38,7 @@ class Examiner {
  private:
   void examine() {
     begin("interpreter");
-    expected_ = interpret(sample_.program, sample_.arguments, custom_calls());
+    expected_ = interpret(sample_.program, sample_.arguments, test::custom_calls());
     check_text();
     const Literal plain = check({"compiled"});
     // No smaller program is shared out.

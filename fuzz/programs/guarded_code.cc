@@ -1,24 +1,16 @@
 #include "programs/guarded_code.h"
 
-#include <cstring>
 #include <deque>
 
 #include "driver/stages.h"
 #include "lower/lower.h"
 #include "runtime/thread_pool.h"
+#include "support/custom_calls.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 
 namespace tenfold::fuzz {
 namespace {
-
-void reverse_operands(const Node& node, std::span<const void* const> operands,
-                      std::span<void* const> results) {
-  for (size_t i = 0; i < results.size(); ++i) {
-    const int64_t bytes = node.shapes[i].byte_size();
-    if (bytes > 0) std::memcpy(results[i], operands[operands.size() - 1 - i], bytes);
-  }
-}
 
 struct Runtime : runtime::Interface {
   Runtime(int count, const std::vector<const Node*>& calls)
@@ -31,8 +23,8 @@ struct Runtime : runtime::Interface {
 
   static int32_t call_host(const Interface* self, int64_t number, void* const* buffers) {
     const Node& node = *static_cast<const Runtime*>(self)->host_calls[number];
-    reverse_operands(node, {buffers, node.operands.size()},
-                     {buffers + node.operands.size(), node.shapes.size()});
+    test::reverse_operands(node, {buffers, node.operands.size()},
+                           {buffers + node.operands.size(), node.shapes.size()});
     return 0;
   }
 
@@ -72,15 +64,12 @@ kernel::Target target_for(const std::string& cpu, const backend::Machine& machin
 
 }  // namespace
 
-CustomCalls custom_calls() {
-  return {{kCustomCall, reverse_operands}};
-}
-
 GuardedCode::GuardedCode(const Sample& sample, const Variant& variant, const Fault& fault)
     : sample_(sample), threads_(variant.threads) {
   const backend::Machine machine = machine_for(variant.cpu);
-  entry_ = run_passes(sample.program,
-                      {.optimize = variant.optimize, .custom_calls = custom_calls()}, machine);
+  entry_ =
+      run_passes(sample.program,
+                 {.optimize = variant.optimize, .custom_calls = test::custom_calls()}, machine);
   if (fault) entry_ = fault(entry_);
   if (variant.donates) aliases_ = all_donations(*entry_);
   const lower::Lowered lowered =

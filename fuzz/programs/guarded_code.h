@@ -24,8 +24,6 @@ struct Variant {
 /// Changes the graph after the passes, to show that such a fault would be found.
 using Fault = std::function<FunctionPtr(const FunctionPtr&)>;
 
-CustomCalls custom_calls();
-
 /// A sample, compiled, that runs with each buffer between guard pages.
 class GuardedCode {
  public:

@@ -18,9 +18,6 @@ struct Sample {
 
 Sample generate(Choices& choices);
 
-/// The target of its custom calls, which give their operands in reverse order.
-inline constexpr const char* kCustomCall = "reverse_operands";
-
 /// As a case for tests/ops/.
 std::string to_test_case(const Sample& sample, const std::string& name);
 

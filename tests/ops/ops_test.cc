@@ -34,7 +34,6 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -42,25 +41,13 @@
 #include "ir/op_info.h"
 #include "ops/case_file.h"
 #include "ops/other_machines.h"
+#include "support/custom_calls.h"
 #include "support/shardings.h"
 #include "tenfold/executable.h"
 #include "tenfold/text.h"
 
 namespace tenfold::test {
 namespace {
-
-/// Copies the operands to the results, last first.
-void reverse_operands(const Node& node, std::span<const void* const> operands,
-                      std::span<void* const> results) {
-  for (size_t i = 0; i < results.size(); ++i) {
-    const int64_t bytes = node.shapes[i].byte_size();
-    if (bytes > 0) std::memcpy(results[i], operands[operands.size() - 1 - i], bytes);
-  }
-}
-
-CustomCalls custom_calls() {
-  return {{"reverse_operands", reverse_operands}};
-}
 
 /// A case, parsed. All modes share one, so that the interpreter runs once.
 class Subject {
