@@ -8,6 +8,7 @@
 #include "support/custom_calls.h"
 #include "support/fail.h"
 #include "support/numbers.h"
+#include "support/targets.h"
 
 namespace tenfold::fuzz {
 namespace {
@@ -55,13 +56,6 @@ backend::Machine machine_for(const std::string& cpu) {
   return wanted.runs_here ? wanted : backend::find_machine();
 }
 
-kernel::Target target_for(const std::string& cpu, const backend::Machine& machine) {
-  if (cpu.empty()) return machine.target;
-  kernel::Target target = backend::find_machine(cpu, "x86_64-linux-gnu").target;
-  target.features = machine.target.features;
-  return target;
-}
-
 }  // namespace
 
 GuardedCode::GuardedCode(const Sample& sample, const Variant& variant, const Fault& fault)
@@ -72,8 +66,9 @@ GuardedCode::GuardedCode(const Sample& sample, const Variant& variant, const Fau
                  {.optimize = variant.optimize, .custom_calls = test::custom_calls()}, machine);
   if (fault) entry_ = fault(entry_);
   if (variant.donates) aliases_ = all_donations(*entry_);
-  const lower::Lowered lowered =
-      lower::lower(*entry_, target_for(variant.cpu, machine), threads_, aliases_);
+  const kernel::Target target =
+      variant.cpu.empty() ? machine.target : test::with_vectors_of(variant.cpu, machine);
+  const lower::Lowered lowered = lower::lower(*entry_, target, threads_, aliases_);
   host_calls_ = lowered.host_calls;
   workspace_bytes_ = lowered.workspace_bytes;
   code_ = std::make_unique<backend::LoadedCode>(backend::compile_objects(lowered.module, machine));

@@ -9,13 +9,35 @@ namespace tenfold::cli {
 namespace {
 
 constexpr int64_t kMaxUnabridged = 1000;
+constexpr int64_t kMaxShown = 10'000;
 constexpr int64_t kEdgeItems = 3;
 constexpr size_t kLineWidth = 100;
 constexpr int64_t kGap = -1;
 
+/// For each axis, the indices to show and the gaps between them.
+std::vector<Dims> shown_indices(const Shape& shape) {
+  const bool is_abridged = shape.element_count() > kMaxUnabridged;
+  std::vector<Dims> shown(shape.rank());
+  int64_t count = 1;
+  for (int64_t axis = shape.rank() - 1; axis >= 0; --axis) {
+    const int64_t size = shape.dim(axis);
+    const int64_t items = is_abridged ? std::min(size, 2 * kEdgeItems) : size;
+    if (count * items > kMaxShown) {
+      shown[axis] = {0, kGap};
+      continue;
+    }
+    count *= items;
+    const Dims last = sequence(kEdgeItems, size - kEdgeItems);
+    shown[axis] =
+        items == size ? sequence(size) : joined(joined(sequence(kEdgeItems), {kGap}), last);
+  }
+  return shown;
+}
+
 class ArrayWriter {
  public:
-  explicit ArrayWriter(const Literal& array) : array_(array), rank_(array.shape().rank()) {}
+  explicit ArrayWriter(const Literal& array)
+      : array_(array), rank_(array.shape().rank()), shown_(shown_indices(array.shape())) {}
 
   std::string write() {
     // The first pass finds the widest element, to which the second pads them all.
@@ -27,18 +49,11 @@ class ArrayWriter {
   }
 
  private:
-  Dims shown_indices(int64_t size) const {
-    if (array_.shape().element_count() <= kMaxUnabridged || size <= 2 * kEdgeItems) {
-      return sequence(size);
-    }
-    return joined(joined(sequence(kEdgeItems), {kGap}), sequence(kEdgeItems, size - kEdgeItems));
-  }
-
   void write_axis(int64_t axis, int64_t position) {
     if (axis == rank_) return write_element(position);
     const int64_t size = array_.shape().dim(axis);
     text_ += '[';
-    for (const int64_t index : shown_indices(size)) {
+    for (const int64_t index : shown_[axis]) {
       if (index != 0) write_separator(axis);
       if (index == kGap) {
         text_ += "...";
@@ -70,6 +85,7 @@ class ArrayWriter {
 
   const Literal& array_;
   int64_t rank_;
+  std::vector<Dims> shown_;
   size_t width_ = 0;
   std::string text_;
   size_t line_start_ = 0;

@@ -3,6 +3,7 @@
 #include <map>
 #include <random>
 
+#include "devices/team.h"
 #include "formats/numpy/files.h"
 #include "formats/numpy/npy.h"
 #include "formats/scanner.h"
@@ -131,10 +132,15 @@ std::vector<Literal> seeded_inputs(const Program& program) {
   return inputs;
 }
 
+int devices_per_row(const Program& program) {
+  return is_sharded(program) ? program.devices.partitions : 1;
+}
+
 std::vector<std::vector<Literal>> inputs_by_device(const Program& program,
                                                    const Partitioned& partitioned,
                                                    const InputFile& file, bool may_seed) {
-  const int parts = is_sharded(program) ? program.devices.partitions : 1;
+  devices::check_local_count(program.devices.count());  // Before each gets its arrays.
+  const int parts = devices_per_row(program);
   Program by_rows = program;
   by_rows.devices.partitions /= parts;
   std::vector<std::vector<Literal>> by_device;

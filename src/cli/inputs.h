@@ -26,6 +26,9 @@ std::vector<Literal> match_inputs(const Program& program, const InputFile& file,
 /// The same on every call: floats in [0, 1], integers from 0 to 9.
 std::vector<Literal> seeded_inputs(const Program& program);
 
+/// How many devices share one row of a file's arrays.
+int devices_per_row(const Program& program);
+
 /// The leaves that each device takes. A sharded program is given whole arrays, with at most a row
 /// for each replica. With `may_seed`, no file stands for seeded inputs.
 std::vector<std::vector<Literal>> inputs_by_device(const Program& program,

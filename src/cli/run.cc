@@ -67,7 +67,7 @@ std::vector<Literal> run_program(const Request& request, const Program& program,
 /// The leaves of each device's result, or if the program is sharded, of each replica's whole one.
 std::vector<std::vector<Literal>> as_rows(const Program& program, const Partitioned& partitioned,
                                           std::span<const Literal> results) {
-  const size_t parts = is_sharded(program) ? program.devices.partitions : 1;
+  const size_t parts = devices_per_row(program);
   std::vector<std::vector<Literal>> rows;
   for (size_t first = 0; first < results.size(); first += parts)
     rows.push_back(

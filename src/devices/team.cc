@@ -60,15 +60,18 @@ std::string message_of(const std::exception_ptr& failure) {
 
 }  // namespace
 
+void check_local_count(int64_t count) {
+  if (count <= kMaxLocalDevices) return;
+  fail(Code::ResourceExhausted, {}, "the run has {} devices in one process, but may have {}", count,
+       kMaxLocalDevices);
+}
+
 Team::Team(DeviceGrid grid) : Team(grid, sequence(grid.count()), nullptr) {}
 
 Team::Team(DeviceGrid grid, Dims local, Transport* transport)
     : grid_(grid), local_(std::move(local)), transport_(transport) {
   TENFOLD_ASSERT(transport != nullptr || std::ssize(local_) == grid.count());
-  if (std::ssize(local_) > kMaxLocalDevices) {
-    fail(Code::ResourceExhausted, {}, "the run has {} devices in one process, but may have {}",
-         local_.size(), kMaxLocalDevices);
-  }
+  check_local_count(std::ssize(local_));
   mailboxes_ = std::make_unique<Mailboxes>(grid.count(), local_);
 }
 

@@ -9,6 +9,9 @@ namespace tenfold::devices {
 
 class Mailboxes;
 
+/// Throws if one process cannot act as so many devices.
+void check_local_count(int64_t count);
+
 /// The devices of one run. The first failure among them ends the waits of all the others.
 class Team {
  public:

@@ -54,6 +54,12 @@ std::string escape(std::string_view raw) {
   return result;
 }
 
+/// A comment would swallow the rest of such a text.
+bool has_only_carriage_returns(std::string_view text) {
+  if (text.find('\n') != text.npos) return false;
+  return text.find_first_not_of(" \t\r", text.find('\r')) != text.npos;
+}
+
 }  // namespace
 
 Source::Source(std::string_view text, std::string file_name)
@@ -62,6 +68,11 @@ Source::Source(std::string_view text, std::string file_name)
     fail(Code::InvalidArgument, Location::in_file(*file_),
          "this text is in UTF-16, but must be in UTF-8: save it again, or convert it with "
          "`iconv -f UTF-16 -t UTF-8`");
+  }
+  if (has_only_carriage_returns(text_)) {
+    fail(Code::InvalidArgument, Location::in_file(*file_),
+         "the lines of this text end in CR, but must end in LF or CRLF: save it again, or convert "
+         "it with `tr '\\r' '\\n'`");
   }
   if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
   line_starts_.push_back(0);

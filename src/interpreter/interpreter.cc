@@ -1,5 +1,6 @@
 #include "interpreter/interpreter.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "interpreter/array_ops.h"
@@ -8,6 +9,7 @@
 #include "ir/communicator.h"
 #include "ir/elements.h"
 #include "ir/host_calls.h"
+#include "ir/op_info.h"
 #include "ir/patterns.h"
 #include "support/fail.h"
 
@@ -111,7 +113,16 @@ Literals run_transfer(const Node& node, Operands operands, const CustomCalls& cu
   return node.op == Op::Send ? send_to_device(node, operands) : receive_from_device(node);
 }
 
+/// The other axes of an empty result may be far too long to walk.
+bool gives_nothing(const Node& node) {
+  const auto is_empty = [](const Shape& shape) {
+    return shape.is_array() && shape.element_count() == 0;
+  };
+  return std::ranges::all_of(node.shapes, is_empty) && !has_effects(node);
+}
+
 Literals run_node(const Node& node, Literals operands, const CustomCalls& custom_calls) {
+  if (gives_nothing(node)) return Literals(node.shapes.begin(), node.shapes.end());
   const Operands in = operands;
   switch (node.op) {
       // clang-format off

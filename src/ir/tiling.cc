@@ -157,7 +157,10 @@ Tiling Tiling::parse(std::string_view text, int64_t rank, int64_t partition_coun
   if (in.accept("unreduced")) {
     std::swap(tiling.terms, tiling.copies);
   } else if (in.accept("maximal device=")) {
-    in.integer();
+    // With one partition, the number is only where a framework happened to place the program.
+    if (const int64_t device = in.integer(); partition_count > 1 && device >= partition_count)
+      in.reject(
+          tenfold::text("names partition {}, but the program has {}", device, partition_count));
   } else if (!in.accept("replicated") && !in.accept("manual")) {
     tiling = read_tiles(in, rank, partition_count);
   }

@@ -12,7 +12,6 @@
 namespace tenfold::kernel {
 namespace {
 
-constexpr int64_t kLongFunction = 12'000;
 /// Finding registers for the values that live across calls is slowest of all.
 constexpr int64_t kManyCalls = 1'000;
 constexpr int64_t kPieceInstructions = 500;

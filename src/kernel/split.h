@@ -6,6 +6,10 @@
 
 namespace tenfold::kernel {
 
+/// A back end's scheduler and register allocator take far more than linear time on a function with
+/// more instructions.
+constexpr int64_t kLongFunction = 12'000;
+
 /// Memory that the entry may use, from `offset` on behind one of its parameters. Both are 64-byte
 /// aligned.
 struct SpareMemory {
@@ -13,10 +17,9 @@ struct SpareMemory {
   int64_t offset = 0;
 };
 
-/// Moves the code of each very long function into short, cold ones, since a back end takes more
-/// than linear time in a function's length. Values pass between the pieces through memory: the
-/// entry's through `spare`, so that the stack does not grow with the program. Returns how many
-/// bytes of that are used.
+/// Moves the code of each very long function into short, cold ones. Values pass between the pieces
+/// through memory: the entry's through `spare`, so that the stack does not grow with the program.
+/// Returns how many bytes of that are used.
 int64_t split_long_functions(Module& module, SpareMemory spare);
 
 int64_t instruction_count(const Block& block);

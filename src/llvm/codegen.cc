@@ -32,8 +32,6 @@ struct Unit {
 
 /// Each unit pays for setting up LLVM's passes, so small functions share one.
 constexpr int64_t kUnitInstructions = 500;
-/// LLVM's scheduler and register allocator take far more than linear time on larger functions.
-constexpr int64_t kOptimizedInstructions = 12'000;
 
 std::vector<Unit> units_of(const kernel::Module& module, Effort effort, int64_t most_instructions) {
   std::vector<Unit> units;
@@ -51,7 +49,7 @@ std::vector<Unit> units_of(const kernel::Module& module, Effort effort, int64_t 
 
 std::vector<Unit> split_into_units(const kernel::Module& module) {
   return joined(units_of(module, Effort::Full, kUnitInstructions),
-                units_of(module, Effort::Quick, kOptimizedInstructions));
+                units_of(module, Effort::Quick, kernel::kLongFunction));
 }
 
 /// LLVM is built without exceptions, so running out of memory leaves its objects half changed.
@@ -84,7 +82,7 @@ std::string compile_to_text(const kernel::Module& module, const Machine& machine
 }  // namespace
 
 bool is_optimized(const kernel::Function& function) {
-  return !function.is_cold && instruction_count(function.body) <= kOptimizedInstructions;
+  return !function.is_cold && instruction_count(function.body) <= kernel::kLongFunction;
 }
 
 std::string with_new_module(const Machine& machine, Effort effort, ModuleUser use) {

@@ -4,11 +4,13 @@
 
 #include "kernel/split.h"
 #include "lower/function.h"
+#include "lower/nesting.h"
 
 namespace tenfold::lower {
 
 Lowered lower(const Function& entry, const kernel::Target& target, int threads,
               std::span<const Alias> aliases, Probes* probes) {
+  check_combiner_nesting(entry);
   using kernel::Scalar;
   constexpr int64_t kPointerBytes = 8;
   constexpr int kWorkspace = 2;

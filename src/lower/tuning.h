@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// Every constant of the cost model. Work is counted in vector instructions, roughly three to a
+// The constants of the cost model. Work is counted in vector instructions, roughly three to a
 // cycle. No choice that could change the results' bits depends on the thread count.
 namespace tenfold::lower::tuning {
 

@@ -17,6 +17,16 @@ bool is_call(const Node& node) {
   return node.op == Op::Call || node.op == Op::Fusion;
 }
 
+/// A shape that is past a limit does not know which op asked for it.
+Replacement apply_at_location(const Rule& rule, Rewriter& b, const Node& node) {
+  try {
+    return rule.apply(b, node);
+  } catch (const Error& error) {
+    if (error.location().file || !node.location.file) throw;
+    fail(error.code(), node.location, "{}: {}", info(node.op).name, error.message());
+  }
+}
+
 }  // namespace
 
 PassRun::PassRun(const Pass& pass) : merge_(pass.merge), candidates_(all_ops().size()) {
@@ -183,7 +193,7 @@ Replacement Rewriter::apply_rules(const Node& node, const Node* source) {
   Replacement replacement;
   for (const auto& [rule, required] : candidates) {
     if (!required && depth_ > kMaxRuleDepth) break;
-    replacement = rule->apply(*this, node);
+    replacement = apply_at_location(*rule, *this, node);
     if (!replacement.applies) continue;
     ++run_.fired_[rule->name];
     TENFOLD_ASSERT(replacement.values.size() == node.shapes.size());

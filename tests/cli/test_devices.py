@@ -74,3 +74,9 @@ y = f32[4] all-to-all(x), replica_groups={mesh}, dimensions={{0}}
         assert f"replica_groups={groups}" in tenfold("show p.hlo", program).stdout
     else:
         assert "p.hlo:3" in tenfold("show p.hlo", program, status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["run", "bench"])
+def test_too_many_devices_are_refused_before_their_inputs_are_read(tenfold, command):
+    done = tenfold(f"{command} p.hlo --replicas 60000", SUM, status=1)
+    assert "the run has 60000 devices in one process, but may have 1024" in done.stderr

@@ -40,6 +40,19 @@ def calls(depth, width):
     return "\n".join(lines)
 
 
+def nested_sums(depth):
+    """Each combiner adds 200 copies of its second operand to its first, with the one before it."""
+    pair = "a = s32[] parameter(0)\nb = s32[] parameter(1)"
+    lines = [f"f0 {{\n{pair}\nc = s32[] add(a, b)\n}}"]
+    for level in range(1, depth):
+        copies = "v = s32[200] broadcast(b), dimensions={}"
+        total = f"c = s32[] reduce(v, a), dimensions={{0}}, to_apply=f{level - 1}"
+        lines.append(f"f{level} {{\n{pair}\n{copies}\n{total}\n}}")
+    terms = "x = s32[200] iota(), iota_dimension=0\nzero = s32[] constant(0)"
+    total = f"y = s32[] reduce(x, zero), dimensions={{0}}, to_apply=f{depth - 1}"
+    return "\n".join([*lines, f"ENTRY main {{\n{terms}\n{total}\n}}"])
+
+
 @pytest.mark.parametrize(
     ("program", "message"),
     [
@@ -51,8 +64,9 @@ def calls(depth, width):
         (stablehlo(f'%x = "a.b"() {{c = {"[" * 100_000}'), "nests more than 200 deep"),
         (calls(600, 1), "more than 512 deep"),
         (calls(40, 2), "the limit is 2000000"),
+        (nested_sums(4), "hold one another 4 deep here, but the limit is 3"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_program_past_a_limit(tenfold, program, message):
     assert message in refusal(tenfold, "show p.hlo --stage kernel", program)
@@ -121,6 +135,42 @@ def test_names_in_files_lead_nowhere(tenfold, tmp_path):
     tenfold("compile p.mlir --out .", cwd=inner)
     assert {path.parent for path in tmp_path.rglob("*") if path.is_file()} == {inner}
     assert (inner / "p.o").is_file()
+
+
+def test_the_most_deeply_nested_combiners(tenfold):
+    done = tenfold("run p.hlo --threads 1", nested_sums(3), **capped_at(GIB // 2))
+    assert done.stdout == f"arr_0: s32[] = {sum(range(200)) * 200 * 200}\n"
+
+
+def test_axes_that_compiling_adds_are_refused_at_their_op(tenfold):
+    program = f"""sum {{
+      a = f32[] parameter(0)
+      b = f32[] parameter(1)
+      c = f32[] add(a, b)
+    }}
+    ENTRY main {{
+      x = f32[{"1," * 63}5000] parameter(0)
+      zero = f32[] constant(0)
+      y = reduce(x, zero), dimensions={{63}}, to_apply=sum
+    }}"""
+    message = refusal(tenfold, "show p.hlo --stage kernel", program)
+    assert message.startswith("p.hlo:9:")
+    assert "at most 64 axes" in message
+
+
+@pytest.mark.parametrize("flags", ["", "--interpret"])
+def test_an_empty_result_takes_no_time_for_its_other_axes(tenfold, flags):
+    program = f"""x = f32[4] iota(), iota_dimension=0
+    k = s32[{10**12},0] iota(), iota_dimension=0
+    g = gather(x, k), offset_dims={{1}}, collapsed_slice_dims={{}}, start_index_map={{}},
+      index_vector_dim=1, slice_sizes={{0}}"""
+    assert tenfold(f"run p.hlo {flags}", program).stdout == f"arr_0: f32[{10**12},0] =\n[]\n"
+
+
+def test_many_short_axes_are_printed_in_part(tenfold):
+    done = tenfold("run p.hlo", f"x = s8[{','.join('2' * 22)}] iota(), iota_dimension=21")
+    assert done.stdout.count("[0, 1]") == 2**12
+    assert done.stdout.count("...") == 22 - 13
 
 
 def test_the_highest_rank(tenfold):

@@ -107,21 +107,28 @@ def test_an_error_has_its_path_and_line(tenfold, form):
     assert tenfold(RUNS[0], status=1).stderr.startswith("Mes modèles/un été.hlo:6:")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+UTF16 = "this text is in UTF-16, but must be in UTF-8"
+REFUSED_FORMS = {
+    "utf-16-le": (lambda text: ("\ufeff" + text).encode("utf-16-le"), UTF16),
+    "utf-16-be": (lambda text: ("\ufeff" + text).encode("utf-16-be"), UTF16),
+    "cr": (lambda text: (text + "# more").replace("\n", "\r").encode(), "the lines of this text"),
+}
+
+
+@pytest.mark.parametrize("form", REFUSED_FORMS)
 @pytest.mark.parametrize(
     ("name", "command"),
     list(zip(FILES, [*RUNS, GRAPH_COMMAND, TEST_COMMAND, TEST_COMMAND])),
 )
-def test_utf16_is_named(tenfold, name, command, encoding):
+def test_a_form_that_is_refused_is_named(tenfold, name, command, form):
+    encode, message = REFUSED_FORMS[form]
     save_all(str.encode)
-    (FOLDER / name).write_bytes(("\ufeff" + FILES[name]).encode(encoding))
+    (FOLDER / name).write_bytes(encode(FILES[name]))
     done = subprocess.run(
         [os.environ["TENFOLD_CLI"], *shlex.split(command)], capture_output=True, text=True
     )
     assert done.returncode == 1
-    assert (
-        f"{name}: error: this text is in UTF-16, but must be in UTF-8" in done.stdout + done.stderr
-    )
+    assert f"{name}: error: {message}" in done.stdout + done.stderr
 
 
 def test_an_object_file_gets_a_name_that_c_accepts(tenfold):

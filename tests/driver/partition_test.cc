@@ -390,6 +390,7 @@ TEST(Partition, ReplicasStillReduceAmongThemselves) {
 TEST(Partition, AShardingThatDoesNotFitIsAnError) {
   const std::pair<const char*, const char*> cases[] = {
       {"{devices=[2,1]<=[2]}", "is for 2 partitions, but the program has 4"},
+      {"{maximal device=4}", "names partition 4, but the program has 4"},
       {"{devices=[4]<=[4]}", "cuts 1 axes, but the array has 2"},
       {"{devices=[4,1]0,1,2,2}", "must list each of the 4 partitions once"},
       {"{devices=[4,1]<=[2,2]T(0,2)}", "must transpose each of its 2 axes once"},

@@ -53,6 +53,12 @@ def test_solvers(a):
     assert_close(jnp.linalg.solve(definite, a), np.linalg.solve(definite, a))
 
 
+def test_a_flag_may_be_any_true_value():
+    lower, sides = np.float32([[2, 0], [1, 4]]), np.float32([[2], [9]])
+    solved = jax.lax.linalg.triangular_solve(lower, sides, left_side=1, lower=1)
+    assert solved.tolist() == [[1], [2]]
+
+
 @pytest.mark.parametrize("mode", ["reduced", "complete"])
 def test_qr(a, mode):
     tall = a[..., 1:]

@@ -12,6 +12,7 @@
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/numbers.h"
+#include "support/targets.h"
 
 namespace tenfold::test {
 namespace {
@@ -167,9 +168,7 @@ Literal run_on_avx512(const Program& program, std::span<const Literal> arguments
 
 Literal run_with_wide_vectors(const Program& program, std::span<const Literal> arguments) {
   const backend::Machine host = backend::find_machine();
-  kernel::Target target = backend::find_machine("x86-64-v4", "x86_64-linux-gnu").target;
-  target.features = host.target.features;
-  Compiled compiled = compile_for(program, target, host);
+  Compiled compiled = compile_for(program, with_vectors_of("x86-64-v4", host), host);
   const auto state = std::make_shared<Executable::State>(program, CompileOptions{.threads = 1});
   state->workspace_bytes = compiled.workspace_bytes;
   state->code = std::make_unique<backend::LoadedCode>(std::move(compiled.code));

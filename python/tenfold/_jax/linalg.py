@@ -33,7 +33,8 @@ _Attributes = dict[str, bool] | None
 
 def install() -> None:
     for primitive in (linalg.cholesky_p, linalg.triangular_solve_p):
-        private.register_rule(primitive, _by_size(primitive, private.default_rule(primitive)))
+        generated = _with_boolean_flags(private.default_rule(primitive))
+        private.register_rule(primitive, _by_size(primitive, generated))
     # JAX's default rule does not pivot, and so fails on matrices that the CPU's solves.
     tridiagonal = linalg.tridiagonal_solve_p
     private.register_rule(tridiagonal, private.cpu_rule(tridiagonal))
@@ -42,6 +43,15 @@ def install() -> None:
     _register_op(linalg.householder_product_p, "householder-product", dict)
     _register_op(linalg.eigh_p, "eigh", _eigh_attributes)
     _register_op(linalg.svd_p, "svd", _svd_attributes)
+
+
+def _with_boolean_flags(default: Rule) -> Rule:
+    """The CPU's rules take any true value, such as `lower=1`, but the default ones need a bool."""
+
+    def rule(context: Any, *operands: Any, **flags: Any) -> Any:
+        return default(context, *operands, **{name: bool(flag) for name, flag in flags.items()})
+
+    return rule
 
 
 def _eigh_attributes(*, lower: bool, subset_by_index: Any, algorithm: Any, **_: Any) -> _Attributes:

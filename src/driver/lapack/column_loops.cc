@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/builder/formulas.h"
 #include "ir/element_type.h"
 
 namespace tenfold::lapack {
 namespace {
-
-Expr conjugate(const Expr& x) {
-  return is_complex(x.type()) ? make_complex(real(x), -imag(x)) : x;
-}
 
 Expr sum(const Expr& x, int64_t axis) {
   return reduce(x, 0, {axis}, [](const Expr& a, const Expr& b) { return a + b; });

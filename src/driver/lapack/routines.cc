@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "driver/lapack/column_loops.h"
+#include "ir/builder/formulas.h"
 #include "ir/builder/tridiagonal.h"
 #include "support/fail.h"
 
@@ -17,10 +18,6 @@ Expr diagonal_of(const Expr& a) {
   const int64_t size = dims[1] * dims[2];
   const int64_t limit = std::min(size, dims[2] * dims[2]);
   return slice(reshape(a, {dims[0], size}), {0, 0}, {dims[0], limit}, {1, dims[2] + 1});
-}
-
-Expr is_nan(const Expr& x) {
-  return compare(Comparison::Ne, x, x);
 }
 
 // LAPACK's `info`: the position of the first fault, counted from 1, or 0 if there is none.

@@ -219,6 +219,11 @@ class RootFinder {
   std::vector<bool> is_overwritten_;
 };
 
+/// Such a region has loops of its own, and is not worth unrolling.
+bool has_costly_combiner(const Node& node) {
+  return node.op == Op::Reduce && !is_fusible(node) && !is_expression(*node.regions[0]);
+}
+
 }  // namespace
 
 std::vector<bool> find_roots(const Function& function, const kernel::Target& target) {
@@ -233,6 +238,7 @@ bool is_tiny(const kernel::Target& target, const Node& node) {
     return false;
   }
   if (sums) {
+    if (has_costly_combiner(node)) return false;
     // Terms that are fused in would be unrolled too.
     const auto is_cheap_to_read = [&](Value operand) {
       return !is_fusible(*operand.node) || is_free(*operand.node) ||
@@ -253,6 +259,7 @@ bool is_control(Op op) {
 int cost_of(const Node& node) {
   constexpr int kHardwareOp = 4;
   if (has_trait(node.op, kView)) return 0;
+  if (has_costly_combiner(node)) return tuning::kOutlinedCost;
   if (node.op == Op::Divide || node.op == Op::Sqrt || node.op == Op::Gather) return kHardwareOp;
   return has_trait(node.op, kCostly) ? tuning::kCostlyOp : 1;
 }

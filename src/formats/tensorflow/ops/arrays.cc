@@ -82,10 +82,6 @@ Expr is_index_below(const Expr& indices, int64_t limit) {
   return (wide >= 0) & (wide < limit);
 }
 
-Expr conjugate(const Expr& x) {
-  return is_complex(x.type()) ? make_complex(real(x), -imag(x)) : x;
-}
-
 std::vector<Input> as_inputs(const Exprs& arrays) {
   return {arrays.begin(), arrays.end()};
 }

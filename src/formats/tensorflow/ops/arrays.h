@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/tensorflow/ops/table.h"
+#include "ir/builder/formulas.h"
 
 // Small constructions that several families of ops share.
 namespace tenfold::tensorflow {
@@ -30,9 +31,6 @@ Expr sum(const Operation& op, const Expr& x, Dims axes);
 
 /// For each element of an integer array, whether it is in [0, limit).
 Expr is_index_below(const Expr& indices, int64_t limit);
-
-/// The complex conjugate. Any other type stays.
-Expr conjugate(const Expr& x);
 
 std::vector<Input> as_inputs(const Exprs& arrays);
 

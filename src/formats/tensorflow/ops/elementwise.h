@@ -47,8 +47,4 @@ Results gradient(const Operation& op) {
   return binary_formula<Function>(op);
 }
 
-inline Expr is_nan(const Expr& x) {
-  return compare(Comparison::Ne, x, x);
-}
-
 }  // namespace tenfold::tensorflow
