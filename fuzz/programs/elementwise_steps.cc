@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ir/op_info.h"
+#include "passes/arrays.h"
 #include "programs/steps.h"
 #include "support/numbers.h"
 
@@ -63,8 +64,8 @@ void binary(Scope& s) {
 Value comparison(Scope& s, Term x) {
   const Term y = partner(s, x);
   if (is_float(x.type()) && s.choose.one_in(5)) {
-    const Value left = s.without_nan(x).value;
-    return s.b.compare(Comparison(s.choose.below(6)), left, s.without_nan(y).value, true);
+    const Value left = s.with_one_nan(x).value;
+    return s.b.compare(Comparison(s.choose.below(6)), left, s.with_one_nan(y).value, true);
   }
   return s.b.compare(Comparison(s.choose.below(is_complex(x.type()) ? 2 : 6)), x.value, y.value);
 }
@@ -97,7 +98,7 @@ void convert(Scope& s) {
 }
 
 void bitcast_convert(Scope& s) {
-  const Term x = s.without_nan(s.any());
+  const Term x = s.with_one_nan(s.any());
   const ElementType type = any_type(s.choose);
   if (x.type() == ElementType::Pred || type == ElementType::Pred ||
       is_complex(x.type()) != is_complex(type))
@@ -120,7 +121,7 @@ void complex(Scope& s) {
 }
 
 void reduce_precision(Scope& s) {
-  const Term x = s.without_nan(s.any());
+  const Term x = s.with_one_nan(s.any());
   if (!is_float(x.type())) return;
   s.keep(s.b.op(Op::ReducePrecision, {x.value},
                 {{Attr::ExponentBits, s.choose.between(1, 11)},
@@ -143,10 +144,47 @@ void rounded_function(Scope& s) {
   s.keep(s.b.op(Floor, {s.b.op(Add, {y, s.b.full_like(y, 0.37)})}), 21);
 }
 
-constexpr Step kSteps[] = {{arithmetic, 22},      {unary, 6},           {binary, 7},
-                           {compare, 3},          {select, 6},          {clamp, 1},
-                           {convert, 6},          {bitcast_convert, 2}, {complex, 1},
-                           {reduce_precision, 1}, {multiply_add, 1},    {rounded_function, 3}};
+/// On integers whose range the compiler knows, so that it may decide ops by that.
+void index_arithmetic(Scope& s) {
+  using enum Op;
+  const Dims dims = s.choose.one_in(2) ? Dims() : Dims{any_size(s.choose, 40)};
+  Value x = s.indices({index_type(s.choose), dims}, s.choose.among({3, 10, 200}));
+  const auto number = [&] {
+    const int64_t value = s.choose.among({0, 1, 2, 3, 7, -1, -4, 64, 127, 255});
+    return passes::integers(s.b, x.shape(), value);
+  };
+  for (int64_t left = s.choose.between(1, 5); left > 0; --left) {
+    const Op op = s.choose.among({Add, Subtract, Multiply, Divide, Remainder, Maximum, Minimum, And,
+                                  Or, ShiftLeft, ShiftRightLogical, ShiftRightArithmetic, Select,
+                                  Select, Convert, Negate, Abs, Sign});
+    if (op == Convert) {
+      x = s.b.convert(x, index_type(s.choose));
+    } else if (op == Select) {
+      const auto direction = static_cast<Comparison>(s.choose.below(6));
+      const Value holds = s.b.compare(direction, x, number());
+      x = s.b.select(holds, x, number());
+    } else if (info(op).arity == 1) {
+      x = s.b.op(op, {x});
+    } else {
+      x = s.choose.one_in(4) ? s.b.op(op, {number(), x}) : s.b.op(op, {x, number()});
+    }
+  }
+  s.keep(x);
+}
+
+constexpr Step kSteps[] = {{index_arithmetic, 3},
+                           {arithmetic, 22},
+                           {unary, 6},
+                           {binary, 7},
+                           {compare, 3},
+                           {select, 6},
+                           {clamp, 1},
+                           {convert, 6},
+                           {bitcast_convert, 2},
+                           {complex, 1},
+                           {reduce_precision, 1},
+                           {multiply_add, 1},
+                           {rounded_function, 3}};
 
 }  // namespace
 

@@ -33,15 +33,6 @@ void dynamic_slice(Scope& s) {
   s.keep(s.b.dynamic_slice(x.value, any_starts(s, x.dims(), window), window), x.bound);
 }
 
-/// What a gather and a scatter share.
-struct Indexing {
-  Attributes attributes;
-  Value indices;
-  Dims slice_sizes;
-  /// Of a gather's result, or a scatter's updates.
-  Dims windows;
-};
-
 struct AxisRoles {
   Dims batch, collapsed, indexed;
 };
@@ -60,6 +51,32 @@ AxisRoles any_roles(Choices& choose, const Dims& dims, Dims& slice_sizes) {
   roles.indexed = pick(roles.indexed, any_permutation(choose, std::ssize(roles.indexed)));
   return roles;
 }
+
+void gather(Scope& s) {
+  const Term x = s.any(1);
+  if (x.rank() > 6) return;
+  Indexing indexing = any_indexing(s, x.dims());
+  indexing.attributes.set({Attr::SliceSizes, indexing.slice_sizes});
+  s.keep(s.b.op(Op::Gather, {x.value, indexing.indices}, indexing.attributes), x.bound);
+}
+
+FunctionPtr overwriting(ElementType type) {
+  GraphBuilder b("overwrite");
+  b.parameter(Shape::scalar(type));
+  return b.finish({b.parameter(Shape::scalar(type))});
+}
+
+void update(Scope& s) {
+  add_update(s, s.any(1));
+}
+
+void scatter(Scope& s) {
+  add_scatter(s, s.any(1));
+}
+
+constexpr Step kSteps[] = {{dynamic_slice, 4}, {update, 5}, {gather, 5}, {scatter, 5}};
+
+}  // namespace
 
 Indexing any_indexing(Scope& s, const Dims& dims) {
   Choices& choose = s.choose;
@@ -105,32 +122,6 @@ Indexing any_indexing(Scope& s, const Dims& dims) {
           slice_sizes,
           windows};
 }
-
-void gather(Scope& s) {
-  const Term x = s.any(1);
-  if (x.rank() > 6) return;
-  Indexing indexing = any_indexing(s, x.dims());
-  indexing.attributes.set({Attr::SliceSizes, indexing.slice_sizes});
-  s.keep(s.b.op(Op::Gather, {x.value, indexing.indices}, indexing.attributes), x.bound);
-}
-
-FunctionPtr overwriting(ElementType type) {
-  GraphBuilder b("overwrite");
-  b.parameter(Shape::scalar(type));
-  return b.finish({b.parameter(Shape::scalar(type))});
-}
-
-void update(Scope& s) {
-  add_update(s, s.any(1));
-}
-
-void scatter(Scope& s) {
-  add_scatter(s, s.any(1));
-}
-
-constexpr Step kSteps[] = {{dynamic_slice, 4}, {update, 5}, {gather, 5}, {scatter, 5}};
-
-}  // namespace
 
 Term add_update(Scope& s, Term x) {
   const Dims window = any_window_in(s.choose, x.dims());

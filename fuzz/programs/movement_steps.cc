@@ -94,27 +94,6 @@ void pad(Scope& s) {
   if (!is_too_large(s, result.value)) s.keep(result.value, result.bound);
 }
 
-/// As in the gradient of several slices.
-void sum_of_padded_pieces(Scope& s) {
-  Term sum = s.any(1);
-  if (sum.shape().element_count() == 0) return;
-  for (int64_t left = s.choose.between(1, 3); left > 0; --left) {
-    Dims dims = sum.dims();
-    Dims low(dims.size(), 0);
-    Dims high = low;
-    for (const int64_t axis : any_axes(s.choose, sum.rank())) {
-      dims[axis] = s.choose.between(1, dims[axis]);
-      low[axis] = s.choose.between(0, sum.dims()[axis] - dims[axis]);
-      high[axis] = sum.dims()[axis] - dims[axis] - low[axis];
-    }
-    const Term piece = s.array({sum.type(), dims});
-    const Value spread = s.b.pad(piece.value, s.b.full(Shape::scalar(sum.type()), 0), low, high);
-    sum = {s.choose.one_in(4) ? spread : s.b.op(Op::Add, {sum.value, spread}),
-           sum.bound + piece.bound};
-  }
-  s.keep(sum.value, sum.bound);
-}
-
 void concatenate(Scope& s) {
   const Term x = s.any(1);
   const int64_t axis = s.choose.below(x.rank());
@@ -131,6 +110,30 @@ void concatenate(Scope& s) {
   if (!is_too_large(s, result)) s.keep(result, bound);
 }
 
+/// Very many pieces are joined in groups.
+void concatenate_slices(Scope& s) {
+  const Term x = s.any(1);
+  const int64_t axis = s.choose.below(x.rank());
+  const int64_t size = x.dims()[axis];
+  if (size == 0) return;
+  const int64_t wanted =
+      s.choose.one_in(25) ? s.choose.between(1020, 1030) : any_size(s.choose, 50);
+  const int64_t count = std::min(wanted, 3 * size * room_for(s, x));
+  const int64_t stride = s.choose.among({1, 1, 2, 7});
+  Values pieces;
+  for (int64_t i = 0; i < count; ++i)
+    pieces.push_back(s.b.slice_axis(x.value, axis, i * stride % size, i * stride % size + 1));
+  s.keep(s.b.concatenate(pieces, axis), x.bound);
+}
+
+void reinterpret(Scope& s) {
+  using enum ElementType;
+  const Term any = s.any();
+  const Value x = s.without_nan(s.convert(any, s.choose.among({C64, F64, S64}))).value;
+  const Shape same_bytes = s.choose.among<Shape>({{C64, x.dims()}, {F32, joined(x.dims(), {2})}});
+  s.keep(s.b.add(Op::Bitcast, {x}, {}, {}, {same_bytes})[0]);
+}
+
 void windows(Scope& s) {
   const Term x = s.any(1);
   if (x.rank() > 3) return;
@@ -142,15 +145,12 @@ void windows(Scope& s) {
          x.bound);
 }
 
-constexpr Step kSteps[] = {{broadcast, 6},
-                           {reshape, 7},
-                           {transpose, 7},
-                           {reverse, 3},
-                           {slice, 7},
-                           {pad, 5},
-                           {sum_of_padded_pieces, 2},
-                           {concatenate, 5},
-                           {windows, 1}};
+constexpr Step kSteps[] = {{broadcast, 6},   {reshape, 7},
+                           {transpose, 7},   {reverse, 3},
+                           {slice, 7},       {pad, 5},
+
+                           {concatenate, 5}, {concatenate_slices, 1},
+                           {reinterpret, 1}, {windows, 1}};
 
 }  // namespace
 

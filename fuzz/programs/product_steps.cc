@@ -25,11 +25,19 @@ ElementType result_type(Choices& choose, ElementType type) {
 
 /// Narrow floats are summed in f32.
 void keep_product(Scope& s, Op op, Term x, Term y, const Attributes& attributes, int64_t terms) {
+  using enum ElementType;
   const double count = 2 * static_cast<double>(std::max<int64_t>(terms, 1));
   const double most = std::sqrt(exact_limit(ElementType::F32) / count);
   x = s.tame(x, most);
   y = s.tame(y, most);
-  const Shape declared = Shape::scalar(result_type(s.choose, x.type()));
+  Shape declared = Shape::scalar(result_type(s.choose, x.type()));
+  if (is_integer(x.type()) && s.choose.one_in(4)) {
+    y = s.convert(y, s.choose.among({S8, U8, S16, S32}));
+    declared = Shape::scalar(s.choose.among({S32, S64}));
+  } else if (is_float(x.type()) && s.choose.one_in(8)) {
+    y = s.convert(y, s.choose.among({F32, F64}));
+    declared = Shape::scalar(s.choose.among({F32, F64}));
+  }
   s.keep_all(s.b.add(op, {x.value, y.value}, attributes, {}, {declared}),
              x.bound * y.bound * count);
 }
@@ -67,6 +75,26 @@ void dot(Scope& s) {
   keep_product(s, Op::Dot, swaps ? y : x, swaps ? x : y, attributes, terms);
 }
 
+/// Its right operand is fetched ahead, if it is large enough.
+void matrix_product(Scope& s) {
+  if (s.most_elements() < 5000) return;
+  const ElementType type = s.choose.among({ElementType::F32, ElementType::F64, ElementType::S8});
+  const int64_t area = std::min<int64_t>(2 * s.most_elements(), 140'000);
+  const int64_t terms = s.choose.between(20, 450);
+  Dims rows = {s.choose.between(1, 14)};
+  Dims columns = {area / terms};
+  if (s.choose.one_in(2)) rows = {s.choose.between(2, 4), s.choose.between(2, 5)};
+  if (s.choose.one_in(2)) columns = {3, ceil_div(columns[0], 3)};
+  const bool is_transposed = s.choose.one_in(3);
+  const Term x = s.array({type, joined(rows, {terms})});
+  const Term y =
+      s.array({type, is_transposed ? joined(columns, {terms}) : joined({terms}, columns)});
+  keep_product(s, Op::Dot, x, y,
+               {{Attr::LhsContracting, Dims{x.rank() - 1}},
+                {Attr::RhsContracting, Dims{is_transposed ? y.rank() - 1 : 0}}},
+               terms);
+}
+
 int64_t any_divisor(Choices& choose, int64_t number) {
   Dims divisors = {1};
   for (const int64_t divisor : {int64_t{2}, int64_t{3}, int64_t{4}, number}) {
@@ -99,8 +127,7 @@ void convolution(Scope& s) {
   const Dims kernel_dims =
       pick(joined({outputs, features}, window), inverse_permutation(kernel_axes));
   // Padding and holes may be skipped, which an infinite weight would reveal.
-  Term kernel = s.array({x.type(), kernel_dims});
-  kernel = s.tame(s.without_nan({kernel.value}), 3);
+  const Term kernel = s.finite(s.array({x.type(), kernel_dims}));
 
   Dims reversal(window.size(), 0);
   if (choose.one_in(5)) reversal[choose.below(std::ssize(window))] = 1;
@@ -116,7 +143,7 @@ void convolution(Scope& s) {
   keep_product(s, Op::Convolution, x, kernel, attributes, features * product(window));
 }
 
-constexpr Step kSteps[] = {{dot, 10}, {convolution, 4}};
+constexpr Step kSteps[] = {{dot, 10}, {matrix_product, 2}, {convolution, 4}};
 
 }  // namespace
 

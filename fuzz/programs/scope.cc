@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "passes/arrays.h"
 #include "passes/uses.h"
@@ -106,6 +107,12 @@ Term Scope::any(int64_t least_rank) {
   return array({x.type(), any_dims(choose, most_elements_, least_rank + choose.below(2))});
 }
 
+Terms Scope::several(int64_t least, int64_t most) {
+  Terms terms;
+  for (int64_t left = choose.between(least, most); left > 0; --left) terms.push_back(any());
+  return terms;
+}
+
 Term Scope::rearranged(Term x, const Dims& dims) {
   const int64_t count = product(dims);
   const int64_t given = x.shape().element_count();
@@ -156,6 +163,10 @@ Value Scope::indices(const Shape& shape, int64_t most) {
                               .integers(wide, way == 5 ? -2 : 0, most + (way == 5 ? 2 : 0));
     chosen = is_entry() && way != 4 ? argument({drawn, kWild}).value : b.constant(drawn);
   }
+  if (choose.one_in(4)) {  // As JAX lets a negative index count from the end.
+    const Value is_negative = b.compare(Comparison::Lt, chosen, b.full_like(chosen, 0));
+    chosen = b.select(is_negative, passes::with_integer(b, Op::Add, chosen, most + 1), chosen);
+  }
   return b.convert(chosen, shape.type());
 }
 
@@ -186,6 +197,12 @@ Term Scope::without_nan(Term x) {
   if (!is_inexact(x.type())) return x;
   return {b.select(b.compare(Comparison::Eq, x.value, x.value), x.value, b.full_like(x.value, 1)),
           std::max(x.bound, 1.0)};
+}
+
+Term Scope::with_one_nan(Term x) {
+  if (!is_float(x.type()) || is_narrow_float(x.type())) return without_nan(x);
+  const Value nan = b.full_like(x.value, std::numeric_limits<double>::quiet_NaN());
+  return {b.select(b.compare(Comparison::Eq, x.value, x.value), x.value, nan), x.bound};
 }
 
 Value Scope::fence(Value x) {

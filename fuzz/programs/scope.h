@@ -57,6 +57,7 @@ class Scope {
   Term any();
   /// Of at least this rank.
   Term any(int64_t least_rank);
+  Terms several(int64_t least, int64_t most);
   /// From the arrays so far if possible, converted and rearranged as needed.
   Term array(const Shape& shape);
   /// Indices that are mostly from 0 to `most`.
@@ -66,8 +67,11 @@ class Scope {
 
   Term convert(Term x, ElementType type);
   Term tame(Term x, double bound);
-  /// With NaN replaced, for an op that would tell one NaN from another.
   Term without_nan(Term x);
+  /// For an op that would tell one NaN from another.
+  Term with_one_nan(Term x);
+  /// Whole numbers from -3 to 3.
+  Term finite(Term x) { return tame(without_nan({x.value}), 3); }
   /// Hides a rounded product from the additions that follow.
   Value fence(Value x);
 

@@ -28,9 +28,12 @@ constexpr int64_t kThresholds[] = {tuning::kPackedRows,
                                    1024,
                                    tuning::kScannedLines,
                                    tuning::kWideDigitKeys,
+                                   8192,
                                    tuning::kTileBytes / 4,
+                                   16'384,
                                    tuning::kPackedTerms,
                                    tuning::kProductTileElements,
+                                   131'072,
                                    tuning::kFreeTileElements,
                                    tuning::kFusedPadBytes / 4};
 

@@ -32,17 +32,19 @@ void note_contents(const Function& function, std::set<Op>& ops, std::set<Element
   }
 }
 
-TEST(ProgramFuzzer, ReachesEveryTypeAndEveryOpOfOneDevice) {
+TEST(ProgramFuzzer, ReachesEveryTypeAndEveryOpThatComputes) {
   using enum Op;
-  std::set<Op> ops = {
-      CollectivePermute,  PartitionId,       ReplicaId,       Infeed, Outfeed, Recv, Send,
-      ShardingConstraint, ManualComputation, GetTupleElement, Tuple};
+  // These need a host or several devices, or never stand in a graph.
+  const std::set<Op> left_out = {
+      Infeed, Outfeed, Recv, Send, ShardingConstraint, ManualComputation, GetTupleElement, Tuple};
+  std::set<Op> ops;
   std::set<ElementType> types;
   for (uint64_t seed = 0; seed < 3000; ++seed) {
     Choices choices(seed);
     note_contents(*generate(choices).program.entry, ops, types);
   }
-  for (const OpInfo& row : all_ops()) EXPECT_TRUE(ops.contains(row.op)) << row.name;
+  for (const OpInfo& row : all_ops())
+    EXPECT_NE(ops.contains(row.op), left_out.contains(row.op)) << row.name;
   for (const TypeInfo& row : array_types()) EXPECT_TRUE(types.contains(row.type)) << row.name;
 }
 
