@@ -17,9 +17,16 @@ bool is_empty_value(Value value) {
   return is_empty(value.shape());
 }
 
+/// Without elements, such an op never calls its regions, whatever effects they have.
+bool calls_regions_on_elements(Op op) {
+  return op == Op::Map || op == Op::Reduce || op == Op::ReduceWindow || op == Op::Scan ||
+         op == Op::Scatter || op == Op::SelectAndScatter || op == Op::Sort;
+}
+
 Replacement replace_empty_results(Rewriter& b, const Node& node) {
   if (node.op == Op::Constant || node.shapes.empty()) return {};
-  if (!std::ranges::all_of(node.shapes, is_empty) || has_effects(node)) return {};
+  if (!std::ranges::all_of(node.shapes, is_empty)) return {};
+  if (has_effects(node) && !calls_regions_on_elements(node.op)) return {};
   Values results;
   for (const Shape& shape : node.shapes) results.push_back(b.constant(Literal(shape)));
   return results;
