@@ -23,6 +23,13 @@ ElementType result_type(Choices& choose, ElementType type) {
   return is_integer(type) && byte_width(type) < 4 ? ElementType::S32 : type;
 }
 
+/// Each of the smallest floats has these values, whatever else it lacks.
+Term as_ones_and_twos(Scope& s, Term x, ElementType type) {
+  const Value is_positive = s.b.compare(Comparison::Gt, x.value, s.b.full_like(x.value, 0));
+  const Shape shape = x.shape().with_type(type);
+  return {s.b.select(is_positive, s.b.full(shape, 2), s.b.full(shape, 1)), 2};
+}
+
 /// Narrow floats are summed in f32.
 void keep_product(Scope& s, Op op, Term x, Term y, const Attributes& attributes, int64_t terms) {
   using enum ElementType;
@@ -37,6 +44,11 @@ void keep_product(Scope& s, Op op, Term x, Term y, const Attributes& attributes,
   } else if (is_float(x.type()) && s.choose.one_in(8)) {
     y = s.convert(y, s.choose.among({F32, F64}));
     declared = Shape::scalar(s.choose.among({F32, F64}));
+  } else if (is_float(x.type()) && s.choose.one_in(8)) {
+    const ElementType type = s.choose.among({F8E8M0FNU, F8E4M3FN, F8E5M2, F4E2M1FN});
+    x = as_ones_and_twos(s, x, type);
+    y = as_ones_and_twos(s, y, type);
+    declared = Shape::scalar(s.choose.among({F32, type}));
   }
   s.keep_all(s.b.add(op, {x.value, y.value}, attributes, {}, {declared}),
              x.bound * y.bound * count);

@@ -72,7 +72,9 @@ Dims on_input_axes(const Node& node, Attr key, int64_t otherwise) {
 }
 
 Value input_windows(Rewriter& b, const Node& node) {
-  const Value input = node.operands[0];
+  Value input = node.operands[0];
+  // Padding and holes need a zero.
+  if (!info(input.type()).float_format().has_zero()) input = b.convert(input, ElementType::F32);
   Dims holes = on_input_axes(node, Attr::BaseDilation, 1);
   for (int64_t& count : holes) --count;
   const Value padded =
