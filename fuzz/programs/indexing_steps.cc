@@ -83,8 +83,7 @@ Indexing any_indexing(Scope& s, const Dims& dims) {
   Dims slice_sizes = any_window_in(choose, dims);
   const AxisRoles roles = any_roles(choose, dims, slice_sizes);
   const Dims batch_sizes = pick(dims, roles.batch);
-  const int64_t room =
-      s.most_elements() / std::max<int64_t>(product(slice_sizes) * product(batch_sizes), 1);
+  const int64_t room = s.most_elements() / extent_of(joined(slice_sizes, batch_sizes));
   const Dims unordered =
       joined(batch_sizes, any_dims(choose, std::max<int64_t>(room, 2), choose.among({1, 1, 0, 2})));
   const Dims order = any_permutation(choose, std::ssize(unordered));

@@ -10,11 +10,11 @@ namespace {
 
 /// By how much an array may still grow.
 int64_t room_for(const Scope& s, Term x) {
-  return std::max<int64_t>(s.most_elements() / std::max<int64_t>(x.shape().element_count(), 1), 1);
+  return std::max<int64_t>(s.most_elements() / extent_of(x.dims()), 1);
 }
 
 bool is_too_large(const Scope& s, Value x) {
-  return x.shape().element_count() > 3 * s.most_elements();
+  return extent_of(x.dims()) > 3 * s.most_elements();
 }
 
 void broadcast(Scope& s) {

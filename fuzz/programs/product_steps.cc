@@ -65,10 +65,10 @@ void dot(Scope& s) {
 
   const int64_t terms = product(pick(x.dims(), contracting));
   const Dims shared = pick(x.dims(), joined(contracting, batch));
-  const int64_t rows = product(pick(x.dims(), other_axes(x.rank(), contracting)));
+  const int64_t rows = extent_of(pick(x.dims(), other_axes(x.rank(), contracting)));
   const int64_t work = std::max<int64_t>(x.shape().element_count() / kWorkPerElement, 1);
   const int64_t room =
-      std::max<int64_t>(s.most_elements() / std::max({rows, product(shared), work}), 1);
+      std::max<int64_t>(s.most_elements() / std::max({rows, extent_of(shared), work}), 1);
   if (rows > 3 * s.most_elements()) return;
   const Dims dims =
       joined(shared, any_dims(choose, room, x.rank() > 5 ? 0 : choose.among({1, 1, 1, 0, 2})));
@@ -121,8 +121,7 @@ void convolution(Scope& s) {
   if (x.rank() > 5) return;
   const Dims input_axes = any_permutation(choose, x.rank());
   const Dims input = pick(x.dims(), input_axes);
-  const int64_t room = std::max<int64_t>(
-      kWorkPerElement * s.most_elements() / std::max<int64_t>(product(input), 1), 2);
+  const int64_t room = std::max<int64_t>(kWorkPerElement * s.most_elements() / extent_of(input), 2);
   Attributes attributes =
       any_window(choose, {input.begin() + 2, input.end()}, std::min<int64_t>(room, 64), true);
   const Dims window = attributes.list(Attr::WindowSize);

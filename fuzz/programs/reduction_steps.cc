@@ -95,8 +95,7 @@ Value identity_for(Scope& s, const Combination& combination) {
 }
 
 int64_t window_room(const Scope& s, Term x) {
-  return std::clamp<int64_t>(
-      8 * s.most_elements() / std::max<int64_t>(x.shape().element_count(), 1), 2, 200);
+  return std::clamp<int64_t>(8 * s.most_elements() / extent_of(x.dims()), 2, 200);
 }
 
 Attributes any_window(Choices& choose, const Dims& dims, int64_t most, bool may_dilate_base) {

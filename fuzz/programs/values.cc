@@ -104,6 +104,12 @@ Dims any_dims(Choices& choose, int64_t most, int64_t rank) {
   return pick(dims, any_permutation(choose, rank));
 }
 
+int64_t extent_of(const Dims& dims) {
+  int64_t extent = 1;
+  for (const int64_t size : dims) extent *= std::max<int64_t>(size, 1);
+  return extent;
+}
+
 Dims any_permutation(Choices& choose, int64_t rank) {
   Dims order = sequence(rank);
   for (int64_t i = 0; i < rank; ++i) std::swap(order[i], order[i + choose.below(rank - i)]);

@@ -25,6 +25,9 @@ int64_t any_size(Choices& choose, int64_t most);
 Dims any_dims(Choices& choose, int64_t most);
 Dims any_dims(Choices& choose, int64_t most, int64_t rank);
 
+/// What an array costs of the budget. An empty axis counts as 1, since a later step may drop it.
+int64_t extent_of(const Dims& dims);
+
 Dims any_permutation(Choices& choose, int64_t rank);
 /// In ascending order.
 Dims any_axes(Choices& choose, int64_t rank);
