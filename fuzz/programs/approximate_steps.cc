@@ -61,6 +61,16 @@ void complex_arithmetic(Scope& s) {
   s.keep_approximate(s.b.op(op, operands), kOfAlgorithm);
 }
 
+/// An inverse real transform drops part of a spectrum. Were that all of it, the result would hold
+/// nothing but the interpreter's rounding errors.
+Value with_nonzero_mean(GraphBuilder& b, Value spectrum) {
+  const Value half = b.full(spectrum.shape().with_dims(Dims(spectrum.rank(), 1)), 0.5);
+  Dims margins = spectrum.dims();
+  for (int64_t& size : margins) --size;
+  const Value zero = b.full(Shape::scalar(spectrum.type()), 0);
+  return b.op(Op::Add, {spectrum, b.pad(half, zero, Dims(spectrum.rank(), 0), margins)});
+}
+
 void fft(Scope& s) {
   if (!s.is_entry()) return;
   const Term x = s.any(1);
@@ -72,7 +82,8 @@ void fft(Scope& s) {
   const ElementType real = s.choose.among({F32, F64});
   Value signal = s.finite(s.convert(x, kind == FftKind::Real ? real : complex_type(real))).value;
   if (kind == FftKind::InverseReal)
-    signal = s.b.slice_axis(signal, x.rank() - 1, 0, lengths.back() / 2 + 1);
+    signal =
+        with_nonzero_mean(s.b, s.b.slice_axis(signal, x.rank() - 1, 0, lengths.back() / 2 + 1));
   const Attributes attributes = {{Attr::FftKind, kind}, {Attr::FftLength, lengths}};
   s.keep_approximate(add_maybe_in_loop(s, Op::Fft, {signal}, attributes)[0], kOfAlgorithm);
 }
