@@ -111,6 +111,11 @@ Dims reduced_dims(const Node& node) {
   return pick(node.operands[0].dims(), axes);
 }
 
+double term_count(const Node& node) {
+  return static_cast<double>(node.shape().element_count()) *
+         static_cast<double>(product(reduced_dims(node)));
+}
+
 Point start_index_point(const Node& node, Value indices, const Point& point, int64_t component) {
   Point result = batch_point(node, point);
   const int64_t vector_axis = node.attributes.integer(Attr::IndexVectorDim);

@@ -26,6 +26,9 @@ DotAxes result_axes(const Node& dot);
 /// The sizes of the axes that a reduce or dot sums over.
 Dims reduced_dims(const Node& node);
 
+/// The terms in all the sums of a reduce or dot. A dot may have more than an integer can count.
+double term_count(const Node& node);
+
 /// For a gather's result or a scatter's updates: the point in the indices array that holds
 /// `component` of the start vector.
 Point start_index_point(const Node& node, Value indices, const Point& point, int64_t component);

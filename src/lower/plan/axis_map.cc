@@ -93,7 +93,7 @@ bool reuses_operand(const Node& node, size_t operand) {
     case Op::Broadcast:
     case Op::Windows: return node.shape().element_count() > count;
     case Op::Gather: return operand == 0 || product(node.attributes.list(Attr::SliceSizes)) > 1;
-    case Op::Dot: return node.shape().element_count() * product(reduced_dims(node)) > count;
+    case Op::Dot: return term_count(node) > static_cast<double>(count);
     case Op::Scatter: return operand == node.shapes.size();
     default: return is_matrix_algorithm(node.op);
   }

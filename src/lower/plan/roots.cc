@@ -244,8 +244,8 @@ bool is_tiny(const kernel::Target& target, const Node& node) {
       return !is_fusible(*operand.node) || is_free(*operand.node) ||
              is_tiny(target, operand.shape());
     };
-    const int64_t terms = node.shape().element_count() * product(reduced_dims(node));
-    return terms <= tuning::kUnrolledTerms && std::ranges::all_of(node.operands, is_cheap_to_read);
+    return term_count(node) <= tuning::kUnrolledTerms &&
+           std::ranges::all_of(node.operands, is_cheap_to_read);
   }
   return cost_of(node) < tuning::kCostlyOp ||
          register_count(target, node.shape()) <= tuning::kCostlyRegisters;

@@ -158,9 +158,7 @@ double work_of(const Stage& stage, const kernel::Target& target) {
   switch (stage.kind) {
     case StageKind::Product:
       return points * static_cast<double>(product(reduced_dims(node))) / lanes;
-    case StageKind::Reduce:
-      return static_cast<double>(node.shape().element_count()) *
-             static_cast<double>(product(reduced_dims(node))) * stage.cost / lanes;
+    case StageKind::Reduce: return term_count(node) * stage.cost / lanes;
     case StageKind::Library: {
       constexpr double kWorkPerElement = 8;
       const auto read = static_cast<double>(node.operands[0].shape().element_count());
