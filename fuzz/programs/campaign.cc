@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <sstream>
 
@@ -53,6 +54,8 @@ std::string problem_in_child(FunctionRef<void()> work) {
   const pid_t child = fork();
   if (child < 0) fail(Code::ResourceExhausted, {}, "cannot start a process");
   if (child == 0) {
+    // AddressSanitizer's handler would turn a touched guard page into an exit without a cause.
+    std::signal(SIGSEGV, SIG_DFL);
     work();
     _exit(0);
   }
