@@ -167,6 +167,7 @@ Expr is_finite(const Input& x);
 Expr lgamma(const Input& x);
 Expr log(const Input& x);
 Expr log1p(const Input& x);
+Expr log2(const Input& x);
 Expr logistic(const Input& x);
 Expr population_count(const Input& x);
 Expr real(const Input& x);

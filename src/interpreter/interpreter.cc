@@ -132,8 +132,8 @@ Literals run_node(const Node& node, Literals operands, const CustomCalls& custom
     case Op::Convert: case Op::Cos: case Op::Cosh: case Op::CountLeadingZeros: case Op::Digamma:
     case Op::Divide: case Op::Erf: case Op::ErfInv: case Op::Erfc: case Op::Exp: case Op::Exp2:
     case Op::Expm1: case Op::Floor: case Op::Imag: case Op::IsFinite: case Op::Lgamma:
-    case Op::Log: case Op::Log1p: case Op::Logistic: case Op::Maximum: case Op::Minimum:
-    case Op::Multiply: case Op::MultiplyAdd: case Op::MultiplyHigh: case Op::Negate:
+    case Op::Log: case Op::Log1p: case Op::Log2: case Op::Logistic: case Op::Maximum:
+    case Op::Minimum: case Op::Multiply: case Op::MultiplyAdd: case Op::MultiplyHigh: case Op::Negate:
     case Op::NextAfter: case Op::Not: case Op::Or: case Op::Polygamma: case Op::PopulationCount:
     case Op::Power: case Op::Real: case Op::ReducePrecision: case Op::Remainder:
     case Op::RoundNearestAfz: case Op::RoundNearestEven: case Op::Rsqrt: case Op::Select:

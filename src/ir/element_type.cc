@@ -42,6 +42,7 @@ constexpr TypeInfo kTypes[] = {
     {ElementType::F8E4M3B11FNUZ, "f8e4m3b11fnuz", TypeKind::Float,      8,  1,  4,  3,   11, NoNegativeZero},
     {ElementType::F8E5M2,        "f8e5m2",        TypeKind::Float,      8,  1,  5,  2,   15, Ieee},
     {ElementType::F8E5M2FNUZ,    "f8e5m2fnuz",    TypeKind::Float,      8,  1,  5,  2,   16, NoNegativeZero},
+    {ElementType::F8E5M3FNU,     "f8e5m3fnu",     TypeKind::Float,      8,  1,  5,  3,   15, Unsigned},
     {ElementType::F8E8M0FNU,     "f8e8m0fnu",     TypeKind::Float,      8,  1,  8,  0,  127, PowersOfTwo},
     {ElementType::F16,           "f16",           TypeKind::Float,     16,  2,  5, 10,   15, Ieee},
     {ElementType::BF16,          "bf16",          TypeKind::Float,     16,  2,  8,  7,  127, Ieee},
@@ -154,7 +155,8 @@ uint64_t encode_float(ElementType type, double value) {
 
   const uint64_t sign = std::signbit(value) ? format.sign_mask() : 0;
   if (std::isnan(value)) return sign | encode_nan(format, source & low_bits(kDoubleMantissaBits));
-  if (!format.has_sign() && (source == 0 || std::signbit(value))) return format.nan();
+  const bool is_zero = source << 1 == 0;
+  if (is_zero ? !format.has_zero() : std::signbit(value) && !format.has_sign()) return format.nan();
   const uint64_t magnitude = encode_magnitude(format, source);
   return magnitude == 0 && !format.has_negative_zero() ? 0 : sign | magnitude;
 }

@@ -27,6 +27,7 @@ uint64_t FloatFormat::nan() const {
   switch (encoding) {
     case FloatEncoding::Ieee: return exponent_mask() | (uint64_t{1} << (mantissa_bits - 1));
     case FloatEncoding::NoInfinity:
+    case FloatEncoding::Unsigned:
     case FloatEncoding::PowersOfTwo: return magnitude_mask();
     case FloatEncoding::NoNegativeZero:
     case FloatEncoding::NumbersOnly: break;

@@ -10,6 +10,7 @@ enum class FloatEncoding : uint8_t {
   NoInfinity,      ///< The greatest magnitude, of either sign, is NaN.
   NoNegativeZero,  ///< No infinity either, and the sign bit alone is the one NaN.
   NumbersOnly,     ///< No infinity and no NaN.
+  Unsigned,        ///< No sign and no infinity, and the greatest is NaN.
   PowersOfTwo,     ///< An exponent alone: no sign and no zero, and the greatest is NaN.
 };
 
@@ -28,7 +29,7 @@ struct FloatFormat {
   bool has_infinity() const { return encoding == FloatEncoding::Ieee; }
   bool has_nan() const { return encoding != FloatEncoding::NumbersOnly; }
   bool has_zero() const { return encoding != FloatEncoding::PowersOfTwo; }
-  bool has_sign() const { return encoding != FloatEncoding::PowersOfTwo; }
+  bool has_sign() const { return has_zero() && encoding != FloatEncoding::Unsigned; }
   bool has_negative_zero() const { return has_sign() && encoding != FloatEncoding::NoNegativeZero; }
 
   int bits() const { return (has_sign() ? 1 : 0) + exponent_bits + mantissa_bits; }
