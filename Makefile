@@ -2,11 +2,11 @@
 PRESET ?= release
 BUILD := build/$(PRESET)
 TENFOLD := $(BUILD)/bin/tenfold
-PYTHON := .venv/bin/python
-TENSORFLOW_PYTHON := .venv-tensorflow/bin/python
+PYTHON := .venvs/newest/bin/python
+TENSORFLOW_PYTHON := .venvs/tensorflow-newest/bin/python
 WITH_BUILD := TENFOLD_CLI=$(abspath $(TENFOLD)) PYTHONPATH=$(abspath $(BUILD))/python
 
-.PHONY: run test race-check test-newest-jax bench accuracy fuzz fuzz-programs lint format build cli configure clean
+.PHONY: run test test-python test-jax race-check bench accuracy fuzz fuzz-programs lint format build cli configure clean
 
 # Compiles and runs an example.
 run: cli
@@ -14,14 +14,22 @@ run: cli
 	$(TENFOLD) run examples/predator_prey.hlo
 	$(TENFOLD) bench examples/predator_prey.hlo
 
-# tests/jax has a process of its own, since the other tests take JAX on XLA as their reference.
 test: configure
-	@tools/setup test python tensorflow
+	@tools/setup test
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(nproc)
-	$(WITH_BUILD) $(PYTHON) -m pytest --ignore tests/jax --ignore tests/tensorflow
-	$(WITH_BUILD) $(PYTHON) -m pytest tests/jax
-	$(WITH_BUILD) $(TENSORFLOW_PYTHON) -m pytest tests/tensorflow
+	$(WITH_BUILD) python3 tools/suites.py
+
+# The Python suites alone. ONLY names environments, and FULL=1 leaves nothing out of the oldest.
+test-python: build
+	@tools/setup test
+	$(WITH_BUILD) python3 tools/suites.py $(ONLY) $(if $(filter 1,$(FULL)),--full)
+
+# Runs tests/jax on the release that JAX names, such as JAX=0.11.2.
+JAX ?= latest
+test-jax: build
+	@tools/setup test
+	$(WITH_BUILD) python3 tools/suites.py jax-$(JAX)
 
 # Runs the tests of the pool and the devices under ThreadSanitizer, which cannot follow a fork.
 race-check: configure
@@ -29,22 +37,13 @@ race-check: configure
 	cmake --build --preset $(PRESET) --target race_check
 	$(BUILD)/bin/race_check --gtest_filter='-*Fork*:*DoNotInherit*' --gtest_repeat=5 --gtest_brief=1
 
-# Runs tests/jax on the newest JAX, which may need a newer Python: NEW_PYTHON=python3.13.
-NEW_PYTHON ?= python3
-NEW_VENV := build/newest-jax
-test-newest-jax: build
-	$(NEW_PYTHON) -m venv --clear $(NEW_VENV)
-	$(NEW_VENV)/bin/python -m pip install --quiet flatbuffers jax mpmath pytest scikit-build-core
-	@$(NEW_VENV)/bin/python -c 'import jax; print("JAX", jax.__version__)'
-	$(WITH_BUILD) TENFOLD_ANY_JAX=1 $(NEW_VENV)/bin/python -m pytest tests/jax
-
 # Checks and times the benchmark programs beside XLA. ONLY names programs or groups, SUITE another
 # script in bench/, and RECORD=1 writes the figures to docs/performance.md.
 SUITE ?= workloads
 IS_KERAS = $(filter keras_models,$(SUITE))
 RECORDING = $(if $(filter 1,$(RECORD)),--record)
 bench: configure
-	@tools/setup $(if $(IS_KERAS),tensorflow,python bench)
+	@tools/setup $(if $(IS_KERAS),tensorflow-newest,bench)
 	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt tenfold_python handwritten \
 	  call_overheads fma_peak
 	$(WITH_BUILD) $(if $(IS_KERAS),$(TENSORFLOW_PYTHON),$(PYTHON)) bench/$(SUITE).py $(ONLY) $(RECORDING)
@@ -54,7 +53,7 @@ bench: configure
 # Measures every math function, f32 on all inputs, and rewrites the tables of docs/accuracy.md.
 # An interrupted run resumes. A new build starts again.
 accuracy: configure
-	@tools/setup python
+	@tools/setup newest
 	cmake --build --preset $(PRESET) --target tenfold_cli tenfold_pjrt libm_chains
 	$(WITH_BUILD) $(PYTHON) bench/accuracy.py \
 	  $(BUILD)/accuracy/$$(cat $(TENFOLD) $(BUILD)/lib/libtenfold.so | cksum | cut -d' ' -f1)
@@ -68,7 +67,7 @@ fuzz: build/fuzz/seeds
 	$(PYTHON) fuzz/parsers/run.py build/fuzz $(FUZZER) --seconds $(SECONDS)
 
 build/fuzz/seeds: fuzz/parsers/seeds.py fuzz/parsers/tensorflow_seeds.py
-	@tools/setup python tensorflow
+	@tools/setup newest tensorflow-newest
 	rm -rf $@ $@.new
 	$(PYTHON) fuzz/parsers/seeds.py $@.new
 	$(TENSORFLOW_PYTHON) fuzz/parsers/tensorflow_seeds.py $@.new
@@ -84,7 +83,7 @@ fuzz-programs: configure
 CXX_FILES = $(shell find include src tests examples bench fuzz -name '*.h' -o -name '*.cc')
 
 lint: configure
-	@tools/setup lint python
+	@tools/setup lint newest
 	@clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
@@ -92,7 +91,7 @@ lint: configure
 	$(PYTHON) tools/tidy.py $(BUILD)
 
 format:
-	@tools/setup lint python
+	@tools/setup lint newest
 	@clang-format-19 -i $(CXX_FILES)
 	$(PYTHON) -m ruff format
 

@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TENFOLD = os.environ.get("TENFOLD_CLI", ROOT / "build/release/bin/tenfold")
-TENSORFLOW_PYTHON = ROOT / ".venv-tensorflow/bin/python"
+TENSORFLOW_PYTHON = ROOT / ".venvs/tensorflow-newest/bin/python"
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
