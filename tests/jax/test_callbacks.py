@@ -25,6 +25,19 @@ def test_pure_callback_passes_arrays_both_ways(dtype, shape):
     np.testing.assert_array_equal(transposed(x), x.T, strict=True)
 
 
+def test_an_array_is_made_before_two_callbacks_and_read_after_them():
+    seen = []
+
+    def scale(x):
+        h = jnp.exp(x / x.sum())
+        jax.debug.callback(seen.append, h.max())
+        return h * io_callback(lambda: np.float32(2), like(np.float32(0)))
+
+    x = np.ones((512, 256), np.float32)
+    np.testing.assert_allclose(jax.jit(scale)(x), 2 * np.exp(x / x.size), rtol=1e-6)
+    np.testing.assert_allclose(seen, [np.exp(1 / x.size)], rtol=1e-6)
+
+
 def test_pure_callback_under_vmap_and_scan():
     def sine(x):
         return jax.pure_callback(np.sin, like(x), x, vmap_method="sequential")

@@ -276,3 +276,16 @@ def test_the_persistent_cache(tmp_path, run_python):
     }
     assert run_python(script, **settings).stdout == "False True [-6. -5. -4. -3.]\n"
     assert run_python(script, **settings).stdout == "True True [-6. -5. -4. -3.]\n"
+
+
+def test_an_array_is_made_before_two_collectives_and_read_after_them():
+    def step(x, state):
+        h = jnp.tanh(x - x.mean() + 1)
+        loss = lax.pmean((h * h).mean(), "d")
+        return loss, h + lax.ppermute(state, "d", [(i, (i + 1) % 4) for i in range(4)])
+
+    ones = np.ones((4, 512, 256), np.float32)
+    state = ones * np.float32([1, 2, 3, 4])[:, None, None]
+    loss, y = jax.pmap(step, "d")(ones, state)
+    assert_allclose(loss, [np.tanh(1) ** 2] * 4, rtol=1e-5)
+    assert_allclose(y, np.tanh(1) + np.roll(state, 1, 0), rtol=1e-6)

@@ -22,7 +22,8 @@ Group group_of(const Stage& stage) {
 }
 
 bool can_share_tiles(const Stage& stage) {
-  return !stage.parallel_axes.empty() && stage.kind != StageKind::Update;
+  return !stage.parallel_axes.empty() && stage.kind != StageKind::Update &&
+         !has_effects(stage.node());
 }
 
 /// An access by a member of one group to a member of another.
@@ -103,8 +104,8 @@ class Grouper {
 
   void add(const Stage& stage) {
     std::vector<int64_t> sources;
-    for (const Access& access : stage.accesses) {
-      const int64_t source = group_by_node_[access.source.node->id];
+    for (const Node* node : stage.prerequisites()) {
+      const int64_t source = group_by_node_[node->id];
       if (source >= 0) sources.push_back(source);
     }
     std::ranges::sort(sources, std::greater(),
@@ -114,21 +115,21 @@ class Grouper {
     Entry entry{group_of(stage)};
     for (int64_t source : sources) {
       Entry& producer = entries_[source];
-      // Whatever reads the highest source is higher still, and so is no source of this stage.
+      // Whatever waits for the highest source is higher still, and so is no source of this stage.
       const bool is_highest = source == sources[0] &&
                               (sources.size() == 1 || entries_[sources[1]].level < producer.level);
       std::optional<Group> merged;
-      if ((is_highest || !producer.is_read) && can_share_tiles(stage) &&
+      if ((is_highest || !producer.is_awaited) && can_share_tiles(stage) &&
           can_share_tiles(*producer.group.members[0].stage)) {
         merged = merge(producer.group, entry.group);
       }
       entry.level = std::max(entry.level, producer.level + (merged ? 0 : 1));
       if (merged) {
         entry.group = std::move(*merged);
-        entry.is_read = entry.is_read || producer.is_read;
+        entry.is_awaited = entry.is_awaited || producer.is_awaited;
         producer.group = {};
       }
-      producer.is_read = true;
+      producer.is_awaited = true;
     }
     for (const Group::Member& member : entry.group.members) {
       for (const Node* node : member.stage->nodes) group_by_node_[node->id] = std::ssize(entries_);
@@ -152,17 +153,17 @@ class Grouper {
  private:
   struct Entry {
     Group group;
-    /// Above the levels of all groups that it reads.
+    /// Above the levels of all groups that it waits for.
     int level = 0;
-    /// By another group.
-    bool is_read = false;
+    /// Whether another group waits for it.
+    bool is_awaited = false;
   };
   std::vector<Entry> entries_;
   std::vector<int64_t> group_by_node_;
 };
 
-/// Producers come first and effects keep their order. An update waits for the other readers of
-/// what it overwrites where it can, which saves it a copy.
+/// Prerequisites come first. An update waits for the other readers of what it overwrites where it
+/// can, which saves it a copy.
 std::vector<Predecessors> find_predecessors(const Function& function,
                                             const std::vector<Group>& groups) {
   std::vector<int64_t> group_by_node(function.nodes.size(), -1);
@@ -181,22 +182,17 @@ std::vector<Predecessors> find_predecessors(const Function& function,
   std::vector<Predecessors> predecessors(groups.size());
   for (size_t i = 0; i < groups.size(); ++i) {
     for (const Group::Member& member : groups[i].members) {
+      for (const Node* node : member.stage->prerequisites()) {
+        const int64_t earlier = group_by_node[node->id];
+        if (earlier >= 0 && earlier != i) predecessors[i].required.push_back(earlier);
+      }
       for (const Access& access : member.stage->accesses) {
-        const int64_t producer = group_by_node[access.source.node->id];
-        if (producer >= 0 && producer != i) predecessors[i].required.push_back(producer);
         const auto update = overwriters.find({access.source.node->id, access.source.index});
         if (update != overwriters.end() && update->second != i) {
           predecessors[update->second].preferred.push_back(i);
         }
       }
     }
-  }
-  int64_t last_effect = -1;
-  for (const auto& node : function.nodes) {
-    const int64_t group = group_by_node[node->id];
-    if (group < 0 || group == last_effect || !has_effects(*node)) continue;
-    if (last_effect >= 0) predecessors[group].required.push_back(last_effect);
-    last_effect = group;
   }
   return predecessors;
 }

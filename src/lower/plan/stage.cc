@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "ir/element_type.h"
 #include "ir/graph_builder.h"
@@ -202,6 +203,8 @@ std::vector<size_t> find_shared_loops(const std::vector<Stage>& stages,
   std::vector<int64_t> loop_costs(stages.size());
   for (size_t i = 0; i < stages.size(); ++i) {
     const Stage& stage = stages[i];
+    if (stage.earlier_effect != nullptr)
+      levels[i] = levels[stage_by_node[stage.earlier_effect->id]] + 1;
     for (const Access& access : stage.accesses) {
       const int64_t producer = stage_by_node[access.source.node->id];
       if (producer < 0) continue;
@@ -254,6 +257,14 @@ std::vector<int64_t> index_by_node(const Function& function, const std::vector<S
 
 }  // namespace
 
+std::vector<const Node*> Stage::prerequisites() const {
+  std::vector<const Node*> earlier;
+  earlier.reserve(accesses.size() + 1);
+  for (const Access& access : accesses) earlier.push_back(access.source.node);
+  if (earlier_effect != nullptr) earlier.push_back(earlier_effect);
+  return earlier;
+}
+
 bool Stage::reads_in_place(const Access& access) const {
   if (kind != StageKind::Map || access.source.dims() != space) return false;
   for (int64_t axis = 0; axis < std::ssize(space); ++axis) {
@@ -265,9 +276,12 @@ bool Stage::reads_in_place(const Access& access) const {
 std::vector<Stage> plan_stages(const Function& function, const kernel::Target& target) {
   const std::vector<bool> roots = find_roots(function, target);
   std::vector<Stage> stages;
+  const Node* last_effect = nullptr;
   for (const auto& node : function.nodes) {
     const bool is_given = node->op == Op::Parameter || node->op == Op::Constant;
-    if (roots[node->id] && !is_given) stages.push_back(stage_of(*node, roots, target));
+    if (!roots[node->id] || is_given) continue;
+    Stage& stage = stages.emplace_back(stage_of(*node, roots, target));
+    if (has_effects(*node)) stage.earlier_effect = std::exchange(last_effect, node.get());
   }
   const std::vector<size_t> leaders = find_shared_loops(stages, index_by_node(function, stages));
   stages = merge_stages(std::move(stages), leaders);
@@ -280,10 +294,10 @@ std::vector<Stage> plan_stages(const Function& function, const kernel::Target& t
   for (int64_t i = 0; i < std::ssize(stages); ++i) {
     std::erase_if(stages[i].accesses,
                   [&](const Access& access) { return stage_by_node[access.source.node->id] == i; });
-    for (const Access& access : stages[i].accesses) {
+    for (const Access& access : stages[i].accesses)
       stored.emplace(access.source.node->id, access.source.index);
-      const int64_t producer = stage_by_node[access.source.node->id];
-      if (producer >= 0) predecessors[i].required.push_back(producer);
+    for (const Node* node : stages[i].prerequisites()) {
+      if (stage_by_node[node->id] >= 0) predecessors[i].required.push_back(stage_by_node[node->id]);
     }
   }
   std::vector<Stage> ordered;

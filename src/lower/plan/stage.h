@@ -38,6 +38,8 @@ struct Stage {
   /// The results of `nodes` that are stored.
   std::vector<Value> outputs;
   std::vector<Access> accesses;
+  /// For a stage with effects, the last node before it that has any.
+  const Node* earlier_effect = nullptr;
 
   /// What it loops over: its first result's axes (but see blocks.h), or an update's new elements'.
   Dims space;
@@ -55,11 +57,13 @@ struct Stage {
   mutable std::map<int64_t, kernel::Data> packed_weights;
 
   const Node& node() const { return *nodes.back(); }
+  /// The nodes that must have run before it: those that it reads, and the earlier effect.
+  std::vector<const Node*> prerequisites() const;
   /// Whether the access reads exactly the point that the stage writes.
   bool reads_in_place(const Access& access) const;
 };
 
-/// Fuses a function's nodes into stages, producers first. Parameters and constants
+/// Fuses a function's nodes into stages, prerequisites first. Parameters and constants
 /// are stored from the start and have no stage.
 std::vector<Stage> plan_stages(const Function& function, const kernel::Target& target);
 
