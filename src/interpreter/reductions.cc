@@ -9,48 +9,59 @@
 namespace tenfold::interpreter {
 namespace {
 
-/// Folds from left to right. A plain sum of floats is kept wide and rounded only when it is read,
-/// so that a long one is accurate.
+/// Folds from left to right, or from right to left if it is backward. So that a long fold is
+/// accurate, a plain sum of floats is kept wide and rounded only when it is read, and other regions
+/// that round join runs of equal length.
 class Accumulator {
  public:
-  Accumulator(const Function& region, const CustomCalls& custom_calls)
-      : combine_(region, custom_calls),
+  Accumulator(const Function& region, const CustomCalls& custom_calls, int64_t terms,
+              bool is_backward = false)
+      : region_(region, custom_calls),
         type_(info(region.results.front().type())),
         is_wide_sum_((is_float(type_.type) || is_complex(type_.type)) &&
-                     commutative_combiner(region) == Op::Add) {}
+                     commutative_combiner(region) == Op::Add),
+        is_pairwise_(needs_pairwise_order(region, terms)),
+        is_backward_(is_backward) {}
 
   void start(const Elements& first) {
-    value_ = first;
+    runs_.assign(1, {first, 1});
     if (is_wide_sum_) sum_ = to_complex(type_, first.front());
   }
 
   void add(const Elements& next) {
     if (is_wide_sum_) {
       sum_ += to_complex(type_, next.front());
-    } else {
-      value_ = combine_(value_, next);
+      return;
     }
+    Run last = {next, 1};
+    for (; !runs_.empty() && (!is_pairwise_ || runs_.back().terms == last.terms); runs_.pop_back())
+      last = {combine(runs_.back().total, last.total), runs_.back().terms + last.terms};
+    runs_.push_back(std::move(last));
   }
 
-  /// As add(), but `previous` is the region's first argument.
-  void add_in_front(const Elements& previous) {
-    if (is_wide_sum_) {
-      add(previous);
-    } else {
-      value_ = combine_(previous, value_);
-    }
-  }
-
-  const Elements& value() {
-    if (is_wide_sum_) value_.front() = from_complex(type_, sum_);
-    return value_;
+  Elements value() {
+    if (is_wide_sum_) return {from_complex(type_, sum_)};
+    Elements total = runs_.back().total;
+    for (size_t i = runs_.size() - 1; i-- > 0;) total = combine(runs_[i].total, total);
+    return total;
   }
 
  private:
-  ScalarRegion combine_;
+  struct Run {
+    Elements total;
+    int64_t terms;
+  };
+
+  Elements combine(const Elements& earlier, const Elements& later) {
+    return is_backward_ ? region_(later, earlier) : region_(earlier, later);
+  }
+
+  ScalarRegion region_;
   const TypeInfo& type_;
   bool is_wide_sum_;
-  Elements value_;
+  bool is_pairwise_;
+  bool is_backward_;
+  std::vector<Run> runs_;
   Complex sum_;
 };
 
@@ -67,7 +78,7 @@ Literals reduce(const Node& node, Operands operands, const CustomCalls& custom_c
   const Placement kept{pick(strides, kept_axes)};
   Placement reduced{pick(strides, reduced_axes)};
 
-  Accumulator accumulator(*node.regions[0], custom_calls);
+  Accumulator accumulator(*node.regions[0], custom_calls, product(reduced_dims));
   Literals results = zeroed_results(node);
   for_each_index(node.shape().dims(), [&](const Dims& result_index, int64_t result_position) {
     reduced.offset = kept.position(result_index);
@@ -83,7 +94,8 @@ Literals reduce(const Node& node, Operands operands, const CustomCalls& custom_c
 Literals reduce_window(const Node& node, Operands operands, const CustomCalls& custom_calls) {
   const Operands inputs = operands.first(node.shapes.size());
   const Elements initial = load_all(operands.last(node.shapes.size()), 0);
-  Accumulator accumulator(*node.regions[0], custom_calls);
+  Accumulator accumulator(*node.regions[0], custom_calls,
+                          product(node.attributes.list(Attr::WindowSize)));
   Literals results = zeroed_results(node);
   for_each_index(node.shape().dims(), [&](const Dims& index, int64_t result_position) {
     accumulator.start(initial);
@@ -99,7 +111,7 @@ Literals scan(const Node& node, Operands operands, const CustomCalls& custom_cal
   const int64_t axis = node.attributes.integer(Attr::Axis);
   const int64_t length = node.shape().dim(axis);
   const bool backward = node.attributes.flag(Attr::Backward);
-  Accumulator accumulator(*node.regions[0], custom_calls);
+  Accumulator accumulator(*node.regions[0], custom_calls, length, backward);
   Literals results = zeroed_results(node);
   for_each_line(node.shape().dims(), axis, [&](const Placement& line) {
     for (int64_t step = 0; step < length; ++step) {
@@ -107,8 +119,6 @@ Literals scan(const Node& node, Operands operands, const CustomCalls& custom_cal
       const Elements elements = load_all(operands, position);
       if (step == 0) {
         accumulator.start(elements);
-      } else if (backward) {
-        accumulator.add_in_front(elements);
       } else {
         accumulator.add(elements);
       }

@@ -1,7 +1,9 @@
 #include "ir/patterns.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <ranges>
 #include <string_view>
 
 #include "ir/element_type.h"
@@ -27,6 +29,31 @@ Literal end_of_range(ElementType type, double direction) {
   return Literal::full(Shape::scalar(type), end);
 }
 
+/// Whether the op only chooses among its operands, or changes their sign or type.
+bool passes_digits_on(Op op) {
+  using enum Op;
+  return has_trait(op, kView) ||
+         std::ranges::count(
+             std::array{Parameter, Constant, Select, Maximum, Minimum, Clamp, Abs, Negate, Convert},
+             op) > 0;
+}
+
+bool rounds_a_result(const Function& region) {
+  std::vector<bool> reaches_result(region.nodes.size());
+  const auto mark = [&](const std::vector<Value>& values) {
+    for (Value x : values) {
+      if (is_float(x.type()) || is_complex(x.type())) reaches_result[x.node->id] = true;
+    }
+  };
+  mark(region.results);
+  for (const auto& node : std::views::reverse(region.nodes)) {
+    if (!reaches_result[node->id]) continue;
+    if (!passes_digits_on(node->op)) return true;
+    mark(node->operands);
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Literal> splat_constant(Value value) {
@@ -44,6 +71,12 @@ std::optional<Op> commutative_combiner(const Function& region) {
   const std::vector<Value> swapped = {region.parameters[1], region.parameters[0]};
   if (root.operands != region.parameters && root.operands != swapped) return std::nullopt;
   return root.op;
+}
+
+bool needs_pairwise_order(const Function& region, int64_t terms) {
+  constexpr int64_t kMostTermsInOrder = 32;
+  return terms > kMostTermsInOrder && !region.has_effects && !commutative_combiner(region) &&
+         rounds_a_result(region);
 }
 
 std::optional<Literal> identity_of(Op combiner, ElementType type) {

@@ -13,6 +13,10 @@ std::optional<Literal> splat_constant(Value value);
 /// The op, if the region is just one commutative op on its two parameters.
 std::optional<Op> commutative_combiner(const Function& region);
 
+/// Whether so many terms must be combined as a balanced tree, since a running total that is rounded
+/// at every step would stop growing. This is for regions of several ops, such as log-add-exp.
+bool needs_pairwise_order(const Function& region, int64_t terms);
+
 /// The scalar that leaves any other unchanged under add, multiply, maximum, minimum, and, or or
 /// xor; for a float add that is -0. Nothing for other ops.
 std::optional<Literal> identity_of(Op combiner, ElementType type);

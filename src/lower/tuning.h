@@ -17,6 +17,9 @@ constexpr int64_t kUnrolledTerms = 256;
 constexpr int64_t kInlinedTerms = 4;
 /// A longer float sum that goes term by term is summed in blocks, for accuracy.
 constexpr int64_t kSequentialTerms = 128;
+/// The steps in a block of any other reduction or scan that rounds. Unlike a sum's, its total can
+/// be far larger than what a step adds.
+constexpr int64_t kPairwiseBlockSteps = 16;
 /// An axis this short is unrolled, so that the lanes can run along a longer one.
 constexpr int64_t kShortAxis = 4;
 
@@ -99,7 +102,7 @@ constexpr int64_t kScatteredVectors = 4;
 constexpr int64_t kBatchedStores = 4;
 /// A scan advances at most this many lines together, so that their totals stay in cache.
 constexpr int64_t kScannedLines = 2048;
-/// A running sum of floats with more steps than this is taken in blocks of at least this many.
+/// A running sum of floats is taken in blocks of this many steps.
 constexpr int64_t kScanBlockSteps = 64;
 /// Up to this many keys are sorted by comparing all pairs, and more by their digits.
 constexpr int64_t kRankedKeys = 128;

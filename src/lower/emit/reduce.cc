@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <numeric>
 
 #include "ir/element_type.h"
 #include "ir/patterns.h"
 #include "lower/emit/emitters.h"
+#include "lower/emit/pairwise.h"
+#include "lower/plan/roots.h"
 #include "lower/tuning.h"
 #include "lower/views.h"
 #include "support/numbers.h"
@@ -113,17 +116,26 @@ class ReduceEmitter {
     return values;
   }
 
-  Elements add_term(Evaluator& evaluate, Elements totals, const Point& result,
+  Elements add_term(Evaluator& evaluate, const Elements& totals, const Point& result,
                     const Point& term) const {
     if (node_.op == Op::Dot) {
       const Element lhs = evaluate(node_.operands[0], dot_operand_point(node_, 0, result, term));
       const Element rhs = evaluate(node_.operands[1], dot_operand_point(node_, 1, result, term));
       return {multiply_accumulate(type_, lhs, rhs, totals[0])};
     }
+    return apply(totals, read_term(evaluate, result, term));
+  }
+
+  Elements read_term(Evaluator& evaluate, const Point& result, const Point& term) const {
     const Point source = reduced_point(node_, result, term);
-    for (size_t i = 0; i < node_.shapes.size(); ++i)
-      totals.push_back(evaluate(node_.operands[i], source));
-    return apply_region(job_.context, *node_.regions[0], totals);
+    Elements elements;
+    for (Value array : std::span(node_.operands).first(node_.shapes.size()))
+      elements.push_back(evaluate(array, source));
+    return elements;
+  }
+
+  Elements apply(const Elements& earlier, const Elements& later) const {
+    return apply_region(job_.context, *node_.regions[0], joined(earlier, later));
   }
 
   Element combine(const Element& a, const Element& b) const {
@@ -167,10 +179,58 @@ class ReduceEmitter {
     return totals;
   }
 
-  void emit_in_order(const Schedule& schedule) const {
+  /// The initial values, which need not be an identity, count as the first block. Every other block
+  /// starts from its first term.
+  Totals add_terms_pairwise(std::span<const Point> results,
+                            const std::vector<Elements>& initial) const {
+    const Dims block = contiguous_tile(terms_.dims, tuning::kPairwiseBlockSteps);
+    Dims counts = terms_.dims;
+    for (size_t axis = 0; axis < block.size(); ++axis)
+      counts[axis] = ceil_div(counts[axis], block[axis]);
+    const int64_t blocks = product(counts);
+    const auto place = [&](size_t i) -> Point {
+      return {static_cast<int64_t>(i), Index::lane_numbers(lanes_of(results[i]))};
+    };
+    PairwiseTotals tree(job_, Box::whole({std::ssize(results), lanes_}), blocks + 1,
+                        std::bind_front(&ReduceEmitter::apply, this));
+    for (size_t i = 0; i < results.size(); ++i) tree.add(0, place(i), initial[i]);
+
+    Totals totals(initial, true);
+    const kernel::Variable finished(builder_.index(1));
+    for_each_tile(builder_, terms_, block, [&](const Box& terms) {
+      const kernel::Variable is_first(builder_.constant(kernel::Scalar::Bool, 1));
+      for_each_point(builder_, terms, [&](const Point& term) {
+        Evaluator evaluate = job_.evaluator();
+        std::vector<Elements> next;
+        for (const Point& result : results) next.push_back(read_term(evaluate, result, term));
+        builder_.if_else(
+            is_first.get(),
+            [&] {
+              for (size_t i = 0; i < next.size(); ++i) totals.set(i, next[i]);
+            },
+            [&] {
+              for (size_t i = 0; i < next.size(); ++i) totals.set(i, apply(totals.get(i), next[i]));
+            });
+        is_first.set(0);
+      });
+      const Index number = Index::of(finished.get(), 1, blocks);
+      for (size_t i = 0; i < results.size(); ++i)
+        totals.set(i, tree.add(number, place(i), totals.get(i)));
+      finished.set(finished.get() + 1);
+    });
+    return totals;
+  }
+
+  Totals add_all_terms(std::span<const Point> results, std::vector<Elements> initial) const {
+    if (is_pairwise_reduction(node_)) return add_terms_pairwise(results, initial);
     const bool needs_blocks = combiner_ == Op::Add && is_float(real_type(type_)) &&
                               !job_.stage.is_tiny &&
                               product(terms_.dims) > 2 * tuning::kSequentialTerms;
+    return needs_blocks ? add_terms_in_blocks(results, std::move(initial))
+                        : add_terms(terms_, results, std::move(initial));
+  }
+
+  void emit_in_order(const Schedule& schedule) const {
     for_each_block(builder_, job_.box, schedule, [&](std::span<const Point> results) {
       Evaluator evaluate = job_.evaluator();
       std::vector<Elements> initial;
@@ -178,8 +238,7 @@ class ReduceEmitter {
         Elements& values = initial.emplace_back(initial_values(evaluate));
         for (Element& value : values) value = splat(value, lanes_of(result));
       }
-      const Totals totals = needs_blocks ? add_terms_in_blocks(results, std::move(initial))
-                                         : add_terms(terms_, results, std::move(initial));
+      const Totals totals = add_all_terms(results, std::move(initial));
       for (size_t i = 0; i < results.size(); ++i) write(results[i], totals.get(i));
     });
   }

@@ -2,13 +2,14 @@
 // that is itself contiguous advances by a vector at a time, whose prefixes are formed in registers.
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <optional>
 
 #include "ir/element_type.h"
 #include "ir/patterns.h"
 #include "lower/emit/flat_array.h"
 #include "lower/emit/lines.h"
+#include "lower/emit/pairwise.h"
 #include "lower/tuning.h"
 #include "support/numbers.h"
 
@@ -79,21 +80,26 @@ class Scan {
 
   void emit() {
     const int64_t steps = length_ / step_;
-    if (is_float_sum() && steps > tuning::kScanBlockSteps) {
-      sum_in_blocks(steps);
+    const int64_t block = block_steps();
+    advance(0, step_, true);
+    if (steps > block) {
+      advance_in_blocks(steps, block);
     } else {
-      advance(0, step_, true);
       advance_through(1, steps);
     }
-    if (length_ % step_ > 0) advance(steps * step_, static_cast<int>(length_ % step_), false);
+    const auto rest = static_cast<int>(length_ % step_);
+    if (rest > 0) advance(steps * step_, rest, steps > block);
   }
 
  private:
   const Function& region() const { return *job_.node().regions[0]; }
 
-  bool is_float_sum() const {
-    return is_float(real_type(job_.node().shape().type())) &&
-           commutative_combiner(region()) == Op::Add;
+  /// How many steps may be taken one after another, before rounding errors pile up.
+  int64_t block_steps() const {
+    if (needs_pairwise_order(region(), length_)) return tuning::kPairwiseBlockSteps;
+    const bool is_float_sum = is_float(real_type(job_.node().shape().type())) &&
+                              commutative_combiner(region()) == Op::Add;
+    return is_float_sum ? tuning::kScanBlockSteps : length_;
   }
 
   /// `earlier` is what the scan reaches first.
@@ -106,25 +112,23 @@ class Scan {
     for_each_vector(builder_, starts_, lanes_, 1, body);
   }
 
-  /// Rounding errors then grow with the root of the length: each block is summed from zero, and
-  /// added to the sum of all the blocks before it.
-  void sum_in_blocks(int64_t steps) {
-    const auto root = static_cast<int64_t>(std::sqrt(static_cast<double>(steps)));
-    const int64_t block_steps = std::max(tuning::kScanBlockSteps, root);
-    const Element zero = element_of(builder_, job_.node().shape().type(), 0);
-    const Elements identity = {zero.map([](kernel::Value part) { return -part; })};
+  /// Each block is scanned afresh, and combined with the total of all the blocks before it. The
+  /// first step, which is done, counts as a block.
+  void advance_in_blocks(int64_t steps, int64_t block_steps) {
+    const int64_t blocks = ceil_div(steps - 1, block_steps);
+    PairwiseTotals tree(job_, starts_, blocks + 1, std::bind_front(&Scan::combine, this));
     Totals& finished = finished_blocks_.emplace(job_, starts_, lanes_);
-    for_each_start([&](const Point& start) {
-      finished.set(start, identity);
-      totals_.set(start, identity);
-    });
-    for_each_index(builder_, 0, ceil_div(steps, block_steps), [&](const Index& block) {
-      const Index first = block * block_steps;
-      advance_through(first, smaller_of(builder_, first + block_steps, steps));
+    const auto finish_block = [&](const Index& number) {
       for_each_start([&](const Point& start) {
-        finished.set(start, combine(finished.get(start), totals_.get(start)));
-        totals_.set(start, identity);
+        finished.set(start, tree.add(number, start, totals_.get(start)));
       });
+    };
+    finish_block(0);
+    for_each_index(builder_, 0, blocks, [&](const Index& block) {
+      const Index first = block * block_steps + 1;
+      advance(first * step_, step_, true);
+      advance_through(first + 1, smaller_of(builder_, first + block_steps, steps));
+      finish_block(block + 1);
     });
   }
 
@@ -134,7 +138,7 @@ class Scan {
   }
 
   /// Scans `count` more elements of each line, after `done` of them.
-  void advance(const Index& done, int count, bool is_first) {
+  void advance(const Index& done, int count, bool starts_block) {
     const Index position = is_backward_ ? Index(length_ - count) - done : done;
     for_each_start([&](const Point& start) {
       const Point point = moved_to(start, axis_, position + Index::lane_numbers(count));
@@ -144,7 +148,7 @@ class Scan {
         for (Element& element : total) element = extract(element, is_backward_ ? 0 : count - 1);
       }
       // The next step waits for just one combination, of the two totals.
-      if (!is_first) {
+      if (!starts_block) {
         const Elements before = totals_.get(start);
         results = combine(before, results);
         total = count > 1 ? combine(before, total) : results;

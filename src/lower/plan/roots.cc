@@ -6,6 +6,7 @@
 
 #include "ir/element_type.h"
 #include "ir/op_info.h"
+#include "ir/patterns.h"
 #include "lower/evaluator.h"
 #include "lower/plan/axis_map.h"
 #include "lower/plan/stage.h"
@@ -238,7 +239,7 @@ bool is_tiny(const kernel::Target& target, const Node& node) {
     return false;
   }
   if (sums) {
-    if (has_costly_combiner(node)) return false;
+    if (has_costly_combiner(node) || is_pairwise_reduction(node)) return false;
     // Terms that are fused in would be unrolled too.
     const auto is_cheap_to_read = [&](Value operand) {
       return !is_fusible(*operand.node) || is_free(*operand.node) ||
@@ -249,6 +250,11 @@ bool is_tiny(const kernel::Target& target, const Node& node) {
   }
   return cost_of(node) < tuning::kCostlyOp ||
          register_count(target, node.shape()) <= tuning::kCostlyRegisters;
+}
+
+bool is_pairwise_reduction(const Node& node) {
+  return node.op == Op::Reduce &&
+         needs_pairwise_order(*node.regions[0], product(reduced_dims(node)));
 }
 
 bool is_control(Op op) {

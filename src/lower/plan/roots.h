@@ -16,6 +16,9 @@ bool is_tiny(const kernel::Target& target, const Node& node);
 
 bool is_control(Op op);
 
+/// Whether it is a reduce whose terms are combined as a balanced tree.
+bool is_pairwise_reduction(const Node& node);
+
 /// A rough count of the instructions for one element of a fused node.
 int cost_of(const Node& node);
 
