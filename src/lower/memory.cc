@@ -9,6 +9,7 @@ namespace tenfold::lower {
 namespace {
 
 constexpr int64_t kAlignment = 64;
+constexpr int64_t kPageBytes = 4096;
 constexpr int64_t kAddressSpace = int64_t{1} << 47;
 
 void check_addressable(int64_t bytes, const Location& user) {
@@ -77,19 +78,17 @@ void Arena::release(int64_t start, int64_t bytes) {
   }
 }
 
-BufferPtr WorkerScratch::allocate(int64_t bytes, const Location& user) {
-  int64_t size = padded_size(bytes, user);
-  int64_t start = total_;
-  if (const auto slot = free_slots_.lower_bound(size); slot != free_slots_.end()) {
-    size = slot->first;
-    start = slot->second;
-    free_slots_.erase(slot);
-  } else {
-    total_ += size * workers_;
-    check_addressable(total_, user);
-  }
-  const kernel::Value pointer = offset(offset(base_, worker_ * size), start);
-  return make_buffer(pointer, [this, start, size] { free_slots_.emplace(size, start); });
+WorkerScratch::WorkerScratch(kernel::Value base, kernel::Value worker, int workers)
+    : workers_(workers),
+      gap_(workers > 1 ? kPageBytes : 0),
+      stride_(worker.builder().add({kernel::Opcode::Parameter, kernel::Scalar::S64})),
+      arena_(offset(offset(base, worker * stride_), gap_)) {}
+
+int64_t WorkerScratch::finish() {
+  const int64_t stride = arena_.peak_bytes() > 0 ? gap_ + arena_.peak_bytes() : 0;
+  stride_.instruction()->opcode = kernel::Opcode::Constant;
+  stride_.instruction()->immediate = stride;
+  return stride * workers_;
 }
 
 }  // namespace tenfold::lower

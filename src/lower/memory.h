@@ -58,22 +58,26 @@ class Arena : public Allocator {
   Location largest_user_;
 };
 
-/// Memory within a parallel task: every buffer exists once for each worker.
+/// Memory within a parallel task: an arena for each worker, on pages of its own. Prefetchers run on
+/// to the end of a page, and would take a neighbour's lines away from it.
 class WorkerScratch : public Allocator {
  public:
-  WorkerScratch(kernel::Value base, kernel::Value worker, int workers)
-      : base_(base), worker_(worker), workers_(workers) {}
+  /// Must be made at the start of the task.
+  WorkerScratch(kernel::Value base, kernel::Value worker, int workers);
 
-  BufferPtr allocate(int64_t bytes, const Location& user) override;
-  int64_t total_bytes() const { return total_; }
+  BufferPtr allocate(int64_t bytes, const Location& user) override {
+    return arena_.allocate(bytes, user);
+  }
+  /// Must be called at the end of the task. Returns the bytes that all workers need together.
+  int64_t finish();
 
  private:
-  kernel::Value base_;
-  kernel::Value worker_;
   int workers_;
-  int64_t total_ = 0;
-  /// Size to start. A slot is reused whole, as workers are at different points of the task.
-  std::multimap<int64_t, int64_t> free_slots_;
+  /// Before each worker's arena.
+  int64_t gap_;
+  /// From one worker's arena to the next. It is opaque until `finish` makes it a constant.
+  kernel::Value stride_;
+  Arena arena_;
 };
 
 }  // namespace tenfold::lower

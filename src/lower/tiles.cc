@@ -91,8 +91,7 @@ class GroupEmitter {
           const Point numbers =
               unflatten(builder_, Index::of(task, 0, count - 1), group_.tile_counts());
           emit_tile_numbered({builder_, scratch}, numbers, {});
-          host.arena.reserve_at_top(scratch.total_bytes(),
-                                    group_.members[0].stage->node().location);
+          host.arena.reserve_at_top(scratch.finish(), group_.members[0].stage->node().location);
         });
   }
 
