@@ -5,7 +5,10 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -19,6 +22,7 @@ from memory_programs import memory_programs
 
 MEGABYTE = 2**20
 ALLOWANCE_PER_THREAD = 4 * MEGABYTE
+IDLE_THREADS = 12
 ROUND_S = 0.05
 PEAK_STEPS = 6_000_000  # about as long as the product, so that both meet the same disturbances
 
@@ -50,6 +54,34 @@ def temporary_bytes(program: Program, backend: str) -> int:
     return int(analysis.temp_size_in_bytes)
 
 
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
+def kept_by_idle_threads(backend: str) -> int:
+    """The growth of resident memory once each thread has made one call, while all still live."""
+
+    def flips(k: jax.Array) -> Any:
+        return jax.lax.fori_loop(0, 2, lambda _, a: a.T + 1, jax.numpy.full((4000, 4000), k)).sum()
+
+    one = jax.device_put(np.float32(1), jax.devices(backend)[0])
+    compiled = jax.jit(flips).lower(one).compile()
+    before = resident_bytes()
+    with ExitStack() as threads:
+        for _ in range(IDLE_THREADS):
+            thread = threads.enter_context(ThreadPoolExecutor(1))
+            thread.submit(lambda: float(compiled(one))).result()
+        return resident_bytes() - before
+
+
+def idle_memory() -> str:
+    ours, theirs = (max(kept_by_idle_threads(b), 0) / MEGABYTE for b in ("tenfold", "cpu"))
+    return (
+        f"After {IDLE_THREADS} threads have taken turns at transposing a 61 MB array in a loop,\n"
+        f"the process keeps {ours:.0f} MB more, and on XLA {theirs:.0f} MB."
+    )
+
+
 def row(name: str, program: Program, is_large: bool) -> list[str]:
     gain = ""
     if is_large:
@@ -70,13 +102,14 @@ def main() -> None:
     parser.add_argument("--record", action="store_true", help=f"rewrite {DOCUMENT.name}'s table")
     record = parser.parse_args().record
     jax.config.update("jax_platforms", "cpu,tenfold")
+    idle = idle_memory()  # First, since a later call would find a workspace waiting.
     rows = []
     for item in WORKLOADS:
         with jax.enable_x64(item.x64):
             rows.append(row(item.name, item.make(np.random.default_rng(0)), item.group != "loops"))
     rows += [row(name, program, False) for name, program in memory_programs().items()]
     titles = ["Program", "Two threads over one", "XLA's temporaries, MB", "Tenfold's, MB"]
-    text = f"{share_of_peak()}\n\n{markdown_table(titles, rows)}"
+    text = f"{share_of_peak()}\n\n{markdown_table(titles, rows)}\n\n{idle}"
     print(text)
     if record:
         replace_tables(DOCUMENT, {"resources": text})

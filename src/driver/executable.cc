@@ -122,7 +122,8 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
          "argument {} and result {} are aliases, but their buffers differ", alias.parameter,
          alias.result);
   }
-  const Workspace workspace(state_->workspace_bytes, state_->largest_user);
+  const Workspace workspace(state_->workspace_bytes, program().devices.count(),
+                            state_->largest_user);
   const runtime::FloatMode float_mode(state_->subnormals);
   const Run run(*state_, cancel != nullptr ? *cancel : never);
   int32_t status = 0;

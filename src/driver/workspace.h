@@ -2,17 +2,19 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 
+#include "runtime/spare_blocks.h"
 #include "tenfold/error.h"
 
 namespace tenfold {
 
-/// The temporary memory of one run. Each thread keeps its largest block for its next run of any
-/// executable, so memory does not grow with their number, and taking it needs no lock.
+/// The temporary memory of one run, which is kept for the next run of any executable. A small block
+/// stays with its thread, which then needs no lock. Large ones are shared, so that memory grows
+/// with the runs that go on at once and not with the threads that ever made one.
 class Workspace {
  public:
-  Workspace(int64_t bytes, const Location& largest_user);
+  /// `peers` is how many such runs go on together, one for each device.
+  Workspace(int64_t bytes, int peers, const Location& largest_user);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
@@ -20,13 +22,8 @@ class Workspace {
   std::byte* memory() const { return block_.memory.get(); }
 
  private:
-  struct Block {
-    std::shared_ptr<std::byte> memory;
-    int64_t bytes = 0;
-  };
-  static Block& spare_block();
-
-  Block block_;
+  runtime::Block block_;
+  int peers_;
 };
 
 }  // namespace tenfold

@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "runtime/cpu_limits.h"
 #include "runtime/float_mode.h"
 #include "runtime/spin.h"
+#include "runtime/system_limits.h"
 #include "support/fail.h"
 
 // A call deals its indices out in chunks, a contiguous share to each worker. A worker takes chunks

@@ -17,8 +17,9 @@
 #include <xmmintrin.h>
 #endif
 
-#include "runtime/cpu_limits.h"
 #include "runtime/float_mode.h"
+#include "runtime/spare_blocks.h"
+#include "runtime/system_limits.h"
 #include "runtime/thread_pool.h"
 #include "support/function_ref.h"
 #include "tenfold/error.h"
@@ -187,8 +188,11 @@ TEST(ThreadCount, FollowsAffinity) {
   }));
 }
 
-std::optional<int> limit_with(const std::string& groups,
-                              const std::map<std::string, std::string>& cgroup_files) {
+using Files = std::map<std::string, std::string>;
+
+template <typename Limit>
+Limit read_limit(Limit (*read)(const std::string&), const std::string& groups,
+                 const Files& cgroup_files) {
   const std::filesystem::path root = testing::TempDir() + "cgroup" + std::to_string(getpid());
   const auto write = [](const std::filesystem::path& path, const std::string& contents) {
     std::filesystem::create_directories(path.parent_path());
@@ -196,12 +200,15 @@ std::optional<int> limit_with(const std::string& groups,
   };
   write(root / "proc/self/cgroup", groups);
   for (const auto& [name, contents] : cgroup_files) write(root / "sys/fs/cgroup" / name, contents);
-  const std::optional<int> limit = cgroup_cpu_limit(root);
+  const Limit limit = read(root);
   std::filesystem::remove_all(root);
   return limit;
 }
 
 TEST(ThreadCount, ReadsCgroupQuotas) {
+  const auto limit_with = [](const std::string& groups, const Files& files) {
+    return read_limit(cgroup_cpu_limit, groups, files);
+  };
   EXPECT_EQ(limit_with("0::/", {}), std::nullopt);
   EXPECT_EQ(limit_with("0::/", {{"cpu.max", "max 100000"}}), std::nullopt);
   EXPECT_EQ(limit_with("0::/", {{"cpu.max", "250000 100000"}}), 3);
@@ -213,6 +220,57 @@ TEST(ThreadCount, ReadsCgroupQuotas) {
                           {"cpu,cpuacct/cpu.cfs_period_us", "100000"}}),
               limit);
   }
+}
+
+TEST(MemoryLimit, ReadsCgroups) {
+  const auto limit_with = [](const std::string& groups, const Files& files) {
+    return read_limit(cgroup_memory_limit, groups, files);
+  };
+  EXPECT_EQ(limit_with("0::/", {}), std::nullopt);
+  EXPECT_EQ(limit_with("0::/", {{"memory.max", "max"}}), std::nullopt);
+  EXPECT_EQ(limit_with("0::/a/b", {{"a/memory.max", "8589934592"}, {"a/b/memory.max", "max"}}),
+            int64_t{8} << 30);
+  EXPECT_EQ(
+      limit_with("5:cpu:/x\n4:memory:/a", {{"memory/memory.limit_in_bytes", "9223372036854771712"},
+                                           {"memory/a/memory.limit_in_bytes", "536870912"},
+                                           {"memory/x/memory.limit_in_bytes", "4096"}}),
+      512 << 20);
+}
+
+/// Only its size matters.
+Block block_of(int64_t bytes) {
+  return {std::make_shared<std::byte>(), bytes};
+}
+
+/// Takes them all, smallest first.
+std::vector<int64_t> sizes_in(SpareBlocks& blocks) {
+  std::vector<int64_t> sizes;
+  while (const int64_t bytes = blocks.take(1, INT64_MAX).bytes) sizes.push_back(bytes);
+  return sizes;
+}
+
+TEST(SpareBlocks, GivesTheSmallestThatFitsAndPrefersTheThreadsOwn) {
+  SpareBlocks blocks(1000);
+  for (const int64_t bytes : {30, 10, 40}) blocks.keep(block_of(bytes));
+  std::jthread([&] { blocks.keep(block_of(20)); }).join();
+  EXPECT_EQ(blocks.take(11, 19).memory, nullptr);
+  EXPECT_EQ(blocks.take(11, 100).bytes, 30);
+  EXPECT_EQ(blocks.take(11, 39).bytes, 20);
+  EXPECT_THAT(sizes_in(blocks), testing::ElementsAre(10, 40));
+}
+
+TEST(SpareBlocks, FreesTheOldestBeyondItsLimitUnlessTheyAreSpared) {
+  SpareBlocks blocks(100);
+  for (const int64_t bytes : {50, 30, 40, 101}) blocks.keep(block_of(bytes));
+  EXPECT_THAT(sizes_in(blocks), testing::ElementsAre(30, 40));
+  for (const int64_t bytes : {10, 400, 300, 200}) blocks.keep(block_of(bytes), 2);
+  EXPECT_THAT(sizes_in(blocks), testing::ElementsAre(200, 300));
+}
+
+TEST(SpareBlocks, KeepsASixteenthOfTheMemoryLimitAtMost) {
+  SpareBlocks blocks(INT64_MAX);
+  for (int i = 0; i < 3; ++i) blocks.keep(block_of(memory_limit() / 32));
+  EXPECT_EQ(sizes_in(blocks).size(), 2);
 }
 
 }  // namespace
