@@ -9,6 +9,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/Triple.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <map>
@@ -88,31 +89,26 @@ kernel::Target describe(const Machine& machine) {
   return target;
 }
 
-const llvm::StringMap<bool>& host_features() {
-  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  return features;
+/// On AArch64 LLVM's own report names only a few features, and none that is absent.
+FeatureReport ask_system() {
+  if (llvm::Triple(llvm::sys::getProcessTriple()).isAArch64())
+    return aarch64_report(getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
+  FeatureReport report;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures())
+    report.emplace(feature.getKey(), feature.getValue());
+  return report;
+}
+
+const FeatureReport& host_report() {
+  static const FeatureReport& report = *new FeatureReport(ask_system());  // Outlives all threads.
+  return report;
 }
 
 Machine find_host() {
-  std::vector<std::string> features;
-  for (const auto& feature : host_features()) {
-    features.push_back((feature.getValue() ? "+" : "-") + feature.getKey().str());
-  }
-  std::ranges::sort(features);
-  Machine host{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str()};
-  host.features = join_text(features, ",");
-  host.target = describe(host);
+  Machine host = reported_machine(llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(),
+                                  host_report());
   host.runs_here = true;
   return host;
-}
-
-bool host_has_features_of(const Machine& machine) {
-  const auto subtarget = subtarget_of(machine);
-  for (const llvm::SubtargetFeatureKV& feature : subtarget->getEnabledProcessorFeatures()) {
-    const auto found = host_features().find(feature.Key);
-    if (found != host_features().end() && !found->getValue()) return false;
-  }
-  return true;
 }
 
 Machine named_machine(const std::string& cpu, const std::string& triple) {
@@ -155,6 +151,42 @@ void add_features(Machine& machine, llvm::StringRef features) {
 
 }  // namespace
 
+FeatureReport aarch64_report(uint64_t hwcap, uint64_t hwcap2) {
+  const auto first = [&](int bit) { return (hwcap >> bit & 1) != 0; };
+  const auto second = [&](int bit) { return (hwcap2 >> bit & 1) != 0; };
+  // The extensions from which LLVM picks instructions unasked. Without one, it also drops those
+  // that build on it.
+  return {{"lse", first(8)},      {"fullfp16", first(9) && first(10)},
+          {"rdm", first(12)},     {"complxnum", first(14)},
+          {"rcpc", first(15)},    {"sha3", first(17) && first(21)},
+          {"dotprod", first(20)}, {"sve", first(22)},
+          {"fp16fml", first(23)}, {"rcpc-immo", first(26)},
+          {"sve2", second(1)},    {"sve2-bitperm", second(4)},
+          {"fptoint", second(8)}, {"i8mm", second(13)},
+          {"bf16", second(14)},   {"sme", second(23)},
+          {"cssc", second(34)},   {"sve2p1", second(36)},
+          {"mops", second(43)}};
+}
+
+Machine reported_machine(const std::string& triple, const std::string& cpu,
+                         const FeatureReport& report) {
+  std::vector<std::string> changes;
+  for (const auto& [name, is_allowed] : report) changes.push_back((is_allowed ? "+" : "-") + name);
+  // Removals sort last, so that no addition brings back what it builds on.
+  std::ranges::sort(changes);
+  Machine machine{triple, cpu, join_text(changes, ",")};
+  machine.target = describe(machine);
+  return machine;
+}
+
+bool is_allowed_by(const FeatureReport& report, const Machine& machine) {
+  const auto is_denied = [&](const llvm::SubtargetFeatureKV& feature) {
+    const auto found = report.find(feature.Key);
+    return found != report.end() && !found->second;
+  };
+  return std::ranges::none_of(subtarget_of(machine)->getEnabledProcessorFeatures(), is_denied);
+}
+
 Machine find_machine(const std::string& cpu, const std::string& triple,
                      const std::string& features) {
   static const Machine host = find_host();
@@ -164,7 +196,7 @@ Machine find_machine(const std::string& cpu, const std::string& triple,
   Machine machine = is_host ? host : named_machine(cpu, triple.empty() ? host.triple : triple);
   add_features(machine, features);
   machine.target = describe(machine);
-  machine.runs_here = machine.triple == host.triple && host_has_features_of(machine);
+  machine.runs_here = machine.triple == host.triple && is_allowed_by(host_report(), machine);
   return machine;
 }
 

@@ -2,13 +2,15 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <latch>
 #include <numeric>
 #include <thread>
 
 #include "driver/saved_code.h"
 #include "driver/saved_image.h"
+#include "driver/workspace.h"
 #include "ir/errors.h"
-#include "llvm/backend.h"
+#include "llvm/machine.h"
 #include "lower/lower.h"
 #include "passes/pipeline.h"
 #include "support/fail.h"
@@ -144,6 +146,39 @@ TEST(Executable, StopsAnEndlessLoopWhenCancelled) {
               HasSubstr("cancelled"));
 }
 
+TEST(Workspace, OfAnIdleThreadServesAnother) {
+  constexpr int64_t kBytes = 512 << 20;
+  std::byte* first = nullptr;
+  std::latch is_idle(1);
+  std::latch may_end(1);
+  const std::jthread other([&] {
+    first = Workspace(kBytes, 1, {}).memory();
+    is_idle.count_down();
+    may_end.wait();
+  });
+  is_idle.wait();
+  const Workspace second(kBytes / 2, 1, {});
+  EXPECT_EQ(second.memory(), first);
+  EXPECT_NE(Workspace(kBytes / 2, 1, {}).memory(), first);
+  may_end.count_down();
+}
+
+TEST(Workspace, GivesEachWorkerPagesOfItsOwn) {
+  const Program rows = parse_hlo(R"(
+    sum { a = f32[] parameter(0)  b = f32[] parameter(1)  c = f32[] add(a, b) }
+    x = f32[4096,512] parameter(0)
+    zero = f32[] constant(0)
+    totals = f32[4096] reduce(x, zero), dimensions={1}, to_apply=sum
+    wide = f32[4096,512] broadcast(totals), dimensions={0}
+    y = f32[4096,512] divide(x, wide))");
+  const int64_t alone = compile(rows, {.threads = 1}).workspace_bytes();
+  ASSERT_GT(alone, 0);
+  const Executable shared = compile(rows, {.threads = 3});
+  EXPECT_EQ(shared.workspace_bytes(), 3 * (alone + 4096));
+  const Shape& shape = rows.result_shape;
+  EXPECT_TRUE(shared.run({Literal::full(shape, 3)}) == Literal::full(shape, 1.0 / 512));
+}
+
 TEST(SavedCode, RunsAgainAndRefusesDamage) {
   const Program program = parse_hlo(kCustomCall);
   CompileOptions options;
@@ -186,10 +221,41 @@ TEST(SavedCode, IsRefusedForAnythingElse) {
   EXPECT_THAT(error_of([&] { load_code(stale, sum, {}); }), HasSubstr("another build or CPU"));
 }
 
-std::string assembly_for(const std::string& cpu, const std::string& triple) {
-  const backend::Machine machine = backend::find_machine(cpu, triple);
-  const FunctionPtr entry = passes::run_pipeline(parse_hlo(kLayer).entry, {});
+std::string assembly_of(const char* program, const backend::Machine& machine) {
+  const FunctionPtr entry = passes::run_pipeline(parse_hlo(program).entry, {});
   return backend::assembly_text(lower::lower(*entry, machine.target, 1).module, machine);
+}
+
+std::string assembly_for(const std::string& cpu, const std::string& triple) {
+  return assembly_of(kLayer, backend::find_machine(cpu, triple));
+}
+
+TEST(Targets, UseNoSveThatTheSystemHides) {
+  // NEON cannot multiply 64-bit lanes, and SVE can.
+  constexpr const char* kSquares = "x = s64[1000] parameter(0)  y = s64[1000] multiply(x, x)";
+  const std::string arm = "aarch64-linux-gnu";
+  const auto uses_sve = testing::ContainsRegex("z[0-9]+\\.d");
+  constexpr uint64_t kAll = ~uint64_t{0};
+  constexpr uint64_t kSve = 1 << 22;
+  const backend::FeatureReport shown = backend::aarch64_report(kAll, kAll);
+  const backend::FeatureReport hidden = backend::aarch64_report(kAll & ~kSve, kAll);
+  for (const char* cpu : {"neoverse-v1", "neoverse-v2"}) {
+    EXPECT_THAT(assembly_of(kSquares, backend::reported_machine(arm, cpu, shown)), uses_sve);
+    EXPECT_THAT(assembly_of(kSquares, backend::reported_machine(arm, cpu, hidden)),
+                testing::Not(uses_sve));
+    EXPECT_FALSE(backend::is_allowed_by(hidden, backend::find_machine(cpu, arm)));
+  }
+  EXPECT_TRUE(backend::is_allowed_by(hidden, backend::find_machine("neoverse-n1", arm)));
+  // This throws on a name that LLVM does not know.
+  const std::string features = backend::reported_machine(arm, "generic", shown).features;
+  EXPECT_NO_THROW(backend::find_machine("", arm, features));
+}
+
+TEST(Targets, UseNoAvx512ThatTheSystemHides) {
+  const backend::Machine machine = backend::reported_machine(
+      "x86_64-linux-gnu", "skylake-avx512", {{"avx512f", false}, {"avx512vl", true}});
+  EXPECT_THAT(assembly_of(kLayer, machine),
+              testing::AllOf(HasSubstr("%ymm"), testing::Not(HasSubstr("%zmm"))));
 }
 
 TEST(Targets, ProductsUseTheWidestVectors) {
