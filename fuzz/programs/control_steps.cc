@@ -1,8 +1,6 @@
-// Branches, calls and effects.
+// Branches and calls.
 
-#include "passes/arrays.h"
 #include "programs/steps.h"
-#include "support/custom_calls.h"
 #include "support/numbers.h"
 
 namespace tenfold::fuzz {
@@ -15,11 +13,13 @@ void branches(Scope& s) {
   const int64_t count = is_binary ? 2 : s.choose.between(1, 3);
   Values operands = {is_binary ? s.array(Shape::scalar(ElementType::Pred)).value
                                : s.indices(Shape::scalar(ElementType::S32), count - 1)};
+  const bool in_lockstep = s.is_in_lockstep() && !s.choose.one_in(3);
+  if (in_lockstep) operands[0] = agreed(s, operands[0]);
   std::vector<FunctionPtr> regions;
   while (std::ssize(regions) < count) {
     const Terms arguments = joined(results, s.several(0, 1));
     operands = joined(operands, values_of(arguments));
-    Scope branch(s, arguments);
+    Scope branch(s, arguments, in_lockstep);
     add_steps(branch, 1);
     Values given;
     for (size_t i = 0; i < results.size(); ++i)
@@ -32,7 +32,7 @@ void branches(Scope& s) {
 void call(Scope& s) {
   if (s.depth() >= kDeepest) return;
   const Terms arguments = s.several(1, 2);
-  Scope callee(s, arguments);
+  Scope callee(s, arguments, s.is_in_lockstep());
   add_steps(callee, 2);
   const Term result = callee.any();
   const double bound = result.bound;
@@ -48,7 +48,7 @@ void map(Scope& s) {
   Scope each(s,
              {{s.b.full(Shape::scalar(x.type()), 0), x.bound},
               {s.b.full(Shape::scalar(y.type()), 0), y.bound}},
-             s.most_elements());
+             /*in_lockstep=*/false, s.most_elements());
   if (x.shape().element_count() <= 100 && s.depth() < kDeepest) add_steps(each, 1);
   const Value result = add_arithmetic(each, each.parameters()[0]).value;
   s.keep_all(s.b.add(Op::Map, {x.value, y.value}, {}, {each.b.finish({result})}));
@@ -63,47 +63,12 @@ void random_bits(Scope& s) {
                      {state.shape(), bits}));
 }
 
-void host_call(Scope& s) {
-  const Values operands = values_of(s.several(1, 2));
-  const std::vector<Shape> shapes = shapes_of(operands);
-  s.keep_all(s.b.add(
-      Op::CustomCall, operands,
-      {{Attr::Target, std::string(test::kReverseOperands)}, {Attr::SideEffect, s.choose.one_in(2)}},
-      {}, {shapes.rbegin(), shapes.rend()}));
-}
-
-void passing_check(Scope& s) {
-  const Term x = s.any();
-  const Value number = s.array(Shape::scalar(ElementType::U8)).value;
-  const Value holds = s.b.compare(Comparison::Ne, passes::with_integer(s.b, Op::Or, number, 1),
-                                  passes::integers(s.b, number.shape(), 2));
-  const Value token =
-      s.b.op(Op::AfterAll, {s.b.op(Op::Check, {holds}, {{Attr::Message, std::string("odd")}})});
-  s.keep(s.b.op(Op::AddDependency, {x.value, token}), x.bound);
-}
-
-/// On one device, each of these gives its operand.
 void identity(Scope& s) {
-  const Term x = s.any(1);
-  const Op op = s.choose.among({Op::Copy, Op::OptimizationBarrier, Op::AllGather, Op::AllReduce,
-                                Op::AllToAll, Op::CollectiveBroadcast, Op::ReduceScatter});
-  std::vector<FunctionPtr> regions;
-  if (op == Op::AllReduce || op == Op::ReduceScatter) regions = {binary_region(Op::Add, x.type())};
-  s.keep_all(s.b.add(op, {x.value}, {}, regions, {x.shape()}), x.bound);
-}
-
-void device_number(Scope& s) {
-  s.keep(s.b.op(s.choose.among({Op::ReplicaId, Op::PartitionId}), {}));
-}
-
-void permute_to_self(Scope& s) {
   const Term x = s.any();
-  s.keep(s.b.op(Op::CollectivePermute, {x.value}, {{Attr::Groups, Dims{0, 0, -1}}}), x.bound);
+  s.keep(s.b.op(s.choose.among({Op::Copy, Op::OptimizationBarrier}), {x.value}), x.bound);
 }
 
-constexpr Step kSteps[] = {
-    {device_number, 1}, {permute_to_self, 1}, {branches, 4},      {call, 1},    {map, 1},
-    {random_bits, 1},   {host_call, 1},       {passing_check, 1}, {identity, 1}};
+constexpr Step kSteps[] = {{branches, 4}, {call, 1}, {map, 1}, {random_bits, 1}, {identity, 1}};
 
 }  // namespace
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/custom_calls.h"
+#include "programs/outcome.h"
 #include "support/fail.h"
 #include "tenfold/text.h"
 
@@ -38,13 +38,14 @@ class Examiner {
  private:
   void examine() {
     begin("interpreter");
-    expected_ = interpret(sample_.program, sample_.arguments, test::custom_calls());
+    expected_ = observe(
+        sample_, [&] { return interpret(sample_.program, sample_.arguments, recording_calls()); });
     check_text();
-    const Literal plain = check({"compiled"});
+    const Outcomes plain = check({"compiled"});
     // No smaller program is shared out.
     constexpr int64_t kLeastSharedElements = 1000;
     if (most_elements_in(*sample_.program.entry) >= kLeastSharedElements)
-      require_match(check({.name = "three threads", .threads = 3}), plain, {});
+      require_match(check({.name = "three threads", .threads = 3}), plain);
 
     const std::vector<Variant> others = {
         {.name = "without passes", .optimize = false},
@@ -71,32 +72,20 @@ class Examiner {
       fail(Code::Internal, {}, "it prints differently once it is parsed");
   }
 
-  Literal check(const Variant& variant) {
+  Outcomes check(const Variant& variant) {
     begin(variant.name);
     const GuardedCode code(sample_, variant, examination_.fault);
-    const Literal results = code.run(Side::End);
-    require_match(results, expected_, sample_.tolerances);
-    require_match(code.run(Side::Start), results, {});
-    return results;
-  }
-
-  static void require_match(const Literal& got, const Literal& wanted,
-                            std::vector<test::Tolerance> tolerances) {
-    tolerances.resize(wanted.tuple_elements().size());
-    for (size_t i = 0; i < tolerances.size(); ++i) {
-      const Literal& leaf = wanted.tuple_elements()[i];
-      if (got.tuple_elements()[i] == leaf) continue;
-      const testing::AssertionResult match =
-          test::matches(got.tuple_elements()[i], leaf, tolerances[i]);
-      if (!match) fail(Code::Internal, {}, "result {} is wrong{}", i, match.message());
-    }
+    Outcomes outcomes = observe(sample_, [&] { return code.run(Side::End); });
+    require_match(outcomes, expected_, sample_.tolerances);
+    require_match(observe(sample_, [&] { return code.run(Side::Start); }), outcomes);
+    return outcomes;
   }
 
   const Sample& sample_;
   const Examination& examination_;
   std::string stage_;
   std::string printed_;
-  Literal expected_;
+  Outcomes expected_;
 };
 
 }  // namespace

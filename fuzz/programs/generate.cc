@@ -9,7 +9,7 @@ const std::vector<Step>& steps_by_weight() {
     for (const auto family :
          {elementwise_steps(), movement_steps(), indexing_steps(), sparse_steps(),
           reduction_steps(), ordering_steps(), combiner_steps(), product_steps(),
-          approximate_steps(), matrix_steps(), loop_steps(), control_steps()}) {
+          approximate_steps(), matrix_steps(), loop_steps(), control_steps(), effect_steps()}) {
       for (const Step& step : family) all.insert(all.end(), step.weight, step);
     }
     return all;
@@ -26,6 +26,11 @@ int64_t any_budget(Choices& choose) {
   return percentile < 397 ? 70'000 : 1'100'000;
 }
 
+DeviceGrid any_devices(Choices& choose) {
+  if (!choose.one_in(6)) return {};
+  return choose.among<DeviceGrid>({{2, 1}, {1, 2}, {3, 1}, {1, 4}, {2, 2}});
+}
+
 }  // namespace
 
 void add_steps(Scope& scope, int64_t mean) {
@@ -34,13 +39,14 @@ void add_steps(Scope& scope, int64_t mean) {
     step.add(scope);
     // Many rules merge two ops of a kind.
     if (scope.choose.one_in(8)) step.add(scope);
+    if (scope.is_in_lockstep() && scope.choose.one_in(3)) add_communication(scope);
   });
 }
 
 Sample generate(Choices& choices) {
   Sample sample;
   const int64_t budget = any_budget(choices);
-  Scope entry(choices, sample, budget);
+  Scope entry(choices, sample, any_devices(choices), budget);
   // A long function is compiled in other ways.
   const bool is_long = budget <= 400 && choices.one_in(500);
   add_steps(entry, is_long ? 400 : budget > 100'000 ? 2 : choices.among({3, 4, 4, 8}));

@@ -1,11 +1,13 @@
 #include "programs/guarded_code.h"
 
 #include <deque>
+#include <exception>
 
 #include "driver/stages.h"
+#include "ir/host_calls.h"
 #include "lower/lower.h"
+#include "programs/outcome.h"
 #include "runtime/thread_pool.h"
-#include "support/custom_calls.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 #include "support/targets.h"
@@ -14,24 +16,30 @@ namespace tenfold::fuzz {
 namespace {
 
 struct Runtime : runtime::Interface {
-  Runtime(int count, const std::vector<const Node*>& calls)
-      : Interface{share_work, call_host, &never}, threads(count), host_calls(calls) {}
+  explicit Runtime(const Executable::State& executable)
+      : Interface{share_work, call_host, &never}, state(executable) {}
 
   static void share_work(const Interface* self, runtime::Task task, const void* captures,
                          int64_t count) {
-    runtime::parallel_for(static_cast<const Runtime*>(self)->threads, task, captures, count);
+    runtime::parallel_for(static_cast<const Runtime*>(self)->state.threads, task, captures, count);
   }
 
   static int32_t call_host(const Interface* self, int64_t number, void* const* buffers) {
-    const Node& node = *static_cast<const Runtime*>(self)->host_calls[number];
-    test::reverse_operands(node, {buffers, node.operands.size()},
-                           {buffers + node.operands.size(), node.shapes.size()});
-    return 0;
+    const Runtime& runtime = *static_cast<const Runtime*>(self);
+    const auto& [node, function] = runtime.state.host_calls[number];
+    const size_t operands = node->operands.size();
+    try {
+      function(*node, {buffers, operands}, {buffers + operands, node->shapes.size()});
+      return 0;
+    } catch (const Error&) {
+      runtime.failure = std::current_exception();
+      return 1;
+    }
   }
 
   static inline const std::atomic<bool> never = false;
-  int threads;
-  const std::vector<const Node*>& host_calls;
+  const Executable::State& state;
+  mutable std::exception_ptr failure;
 };
 
 std::vector<Alias> all_donations(const Function& entry) {
@@ -59,19 +67,19 @@ backend::Machine machine_for(const std::string& cpu) {
 }  // namespace
 
 GuardedCode::GuardedCode(const Sample& sample, const Variant& variant, const Fault& fault)
-    : sample_(sample), threads_(variant.threads) {
+    : sample_(sample), state_(sample.program, {.threads = variant.threads}) {
   const backend::Machine machine = machine_for(variant.cpu);
-  entry_ =
-      run_passes(sample.program,
-                 {.optimize = variant.optimize, .custom_calls = test::custom_calls()}, machine);
+  entry_ = run_passes(sample.program,
+                      {.optimize = variant.optimize, .custom_calls = recording_calls()}, machine);
   if (fault) entry_ = fault(entry_);
-  if (variant.donates) aliases_ = all_donations(*entry_);
+  if (variant.donates) state_.aliases = all_donations(*entry_);
   const kernel::Target target =
       variant.cpu.empty() ? machine.target : test::with_vectors_of(variant.cpu, machine);
-  const lower::Lowered lowered = lower::lower(*entry_, target, threads_, aliases_);
-  host_calls_ = lowered.host_calls;
-  workspace_bytes_ = lowered.workspace_bytes;
-  code_ = std::make_unique<backend::LoadedCode>(backend::compile_objects(lowered.module, machine));
+  const lower::Lowered lowered = lower::lower(*entry_, target, state_.threads, state_.aliases);
+  for (const Node* node : lowered.host_calls) state_.add_host_call(*node, recording_calls());
+  state_.workspace_bytes = lowered.workspace_bytes;
+  state_.code =
+      std::make_unique<backend::LoadedCode>(backend::compile_objects(lowered.module, machine));
 }
 
 Literal GuardedCode::run(GuardedBuffer::Side tight) const {
@@ -82,23 +90,26 @@ Literal GuardedCode::run(GuardedBuffer::Side tight) const {
     results.push_back(buffers.emplace_back(result.shape().byte_size(), tight).data());
   std::vector<const void*> arguments;
   for (const Literal& argument : sample_.arguments) {
-    const auto alias = std::ranges::find(aliases_, std::ssize(arguments), &Alias::parameter);
+    const auto alias = std::ranges::find(state_.aliases, std::ssize(arguments), &Alias::parameter);
     const int64_t bytes = argument.shape().byte_size();
     const GuardedBuffer& buffer =
-        alias != aliases_.end() ? buffers[alias->result] : buffers.emplace_back(bytes, tight);
+        alias != state_.aliases.end() ? buffers[alias->result] : buffers.emplace_back(bytes, tight);
     std::copy_n(argument.bytes(), bytes, buffer.data());
-    if (alias == aliases_.end()) buffer.make_read_only();
+    if (alias == state_.aliases.end()) buffer.make_read_only();
     arguments.push_back(buffer.data());
   }
   const GuardedBuffer& workspace =
-      buffers.emplace_back(round_up(workspace_bytes_, kWorkspaceAlignment), tight);
+      buffers.emplace_back(round_up(state_.workspace_bytes, kWorkspaceAlignment), tight);
 
-  const Runtime runtime(threads_, host_calls_);
-  const int32_t status =
-      code_->entry<runtime::Entry>()(arguments.data(), results.data(), workspace.data(), &runtime);
-  if (status != 0) fail(Code::Internal, {}, "the run ended with status {}", status);
+  const Runtime runtime(state_);
+  const int32_t status = state_.code->entry<runtime::Entry>()(arguments.data(), results.data(),
+                                                              workspace.data(), &runtime);
   if (!std::ranges::all_of(buffers, &GuardedBuffer::is_margin_intact))
     fail(Code::Internal, {}, "the run wrote next to a buffer");
+  if (runtime.failure) std::rethrow_exception(runtime.failure);
+  if (status >= lower::kFirstCheckStatus)
+    fail_check(*state_.host_calls.at(status - lower::kFirstCheckStatus).node);
+  if (status != 0) fail(Code::Internal, {}, "the run ended with status {}", status);
 
   std::vector<Literal> leaves;
   for (size_t i = 0; i < results.size(); ++i)

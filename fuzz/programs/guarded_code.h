@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "llvm/backend.h"
+#include "driver/state.h"
 #include "programs/guarded_buffer.h"
 #include "programs/sample.h"
 #include "tenfold/executable.h"
@@ -29,17 +29,13 @@ class GuardedCode {
  public:
   GuardedCode(const Sample& sample, const Variant& variant, const Fault& fault);
 
-  /// Throws if the run fails, or writes next to a buffer.
+  /// Acts as the device that this thread is. Throws if the run fails, or writes next to a buffer.
   Literal run(GuardedBuffer::Side tight) const;
 
  private:
   const Sample& sample_;
-  int threads_;
-  std::vector<Alias> aliases_;
   FunctionPtr entry_;
-  std::vector<const Node*> host_calls_;
-  int64_t workspace_bytes_ = 0;
-  std::unique_ptr<backend::LoadedCode> code_;
+  Executable::State state_;
 };
 
 }  // namespace tenfold::fuzz

@@ -80,6 +80,10 @@ void add_loop(Scope& s, const Terms& changing, Value (*next_of)(Scope& body, Ter
                             ? s.choose.between(5, 20)
                             : s.choose.among({2, 3, 1, 0, 4});
   std::vector<Counter> counters = {sure_counter(s, trips)};
+  const bool in_lockstep = s.is_in_lockstep() && !s.choose.one_in(3);
+  for (Value* end : {&counters[0].first, &counters[0].limit}) {
+    if (in_lockstep && end->op() != Op::Constant) *end = agreed(s, *end);
+  }
   if (s.choose.one_in(4)) counters.push_back(wild_counter(s));
   const bool has_flag = s.choose.one_in(6);
   const Shape pred = Shape::scalar(ElementType::Pred);
@@ -92,13 +96,16 @@ void add_loop(Scope& s, const Terms& changing, Value (*next_of)(Scope& body, Ter
   const int64_t changing_end = std::ssize(state);
   state = joined(state, s.several(0, 2));
 
-  Scope body(s, state, trips);
+  Scope body(s, state, in_lockstep, trips);
   Values next = values_of(body.parameters());
   body.count_with(body.b.convert(next[2 * s.choose.below(std::ssize(counters))], ElementType::S32));
   add_steps(body, 2);
   for (int64_t i = changing_begin; i < changing_end; ++i)
     next[i] = next_of(body, body.parameters()[i]);
-  if (has_flag) next[changing_begin - 1] = body.array(pred).value;
+  if (has_flag) {
+    const Value flag = body.array(pred).value;
+    next[changing_begin - 1] = in_lockstep ? agreed(body, flag) : flag;
+  }
   for (size_t i = 0; i < counters.size(); ++i)
     next[2 * i] = passes::with_integer(body.b, Op::Add, next[2 * i], counters[i].step);
 

@@ -38,12 +38,19 @@ bool is_inexact(ElementType type) {
   return is_float(type) || is_complex(type);
 }
 
-Scope::Scope(Choices& choices, Sample& sample, int64_t most_elements)
-    : choose(choices), b("main"), sample_(&sample), most_elements_(most_elements) {}
+Scope::Scope(Choices& choices, Sample& sample, DeviceGrid devices, int64_t most_elements)
+    : choose(choices),
+      b("main"),
+      sample_(&sample),
+      devices_(devices),
+      is_in_lockstep_(devices.count() > 1),
+      most_elements_(most_elements) {}
 
-Scope::Scope(Scope& outer, const Terms& parameters, int64_t trips)
+Scope::Scope(Scope& outer, const Terms& parameters, bool in_lockstep, int64_t trips)
     : choose(outer.choose),
       b("region"),
+      devices_(outer.devices_),
+      is_in_lockstep_(in_lockstep),
       most_elements_(std::max<int64_t>(outer.most_elements_ / std::max<int64_t>(trips / 2, 1), 1)),
       depth_(outer.depth_ + 1) {
   for (const Term& like : parameters)
@@ -226,6 +233,7 @@ void Scope::finish_entry() {
   if (!choose.one_in(4)) entry = without_unused_parameters(*entry, sample_->arguments);
   sample_->program = {"sample", entry, shapes_of(entry->parameters),
                       Shape::tuple(shapes_of(entry->results))};
+  sample_->program.devices = devices_;
 }
 
 }  // namespace tenfold::fuzz

@@ -32,9 +32,9 @@ bool is_inexact(ElementType type);
 class Scope {
  public:
   /// The entry, which adds parameters and their arguments as it needs them.
-  Scope(Choices& choices, Sample& sample, int64_t most_elements);
+  Scope(Choices& choices, Sample& sample, DeviceGrid devices, int64_t most_elements);
   /// A region that runs `trips` times, with parameters like these.
-  Scope(Scope& outer, const Terms& parameters, int64_t trips = 1);
+  Scope(Scope& outer, const Terms& parameters, bool in_lockstep, int64_t trips = 1);
 
   Choices& choose;
   GraphBuilder b;
@@ -43,6 +43,9 @@ class Scope {
   int64_t most_elements() const { return most_elements_; }
   int depth() const { return depth_; }
   bool is_entry() const { return sample_ != nullptr; }
+  DeviceGrid devices() const { return devices_; }
+  /// Whether there are several devices, and all of them get here equally often.
+  bool is_in_lockstep() const { return is_in_lockstep_; }
   const Terms& parameters() const { return parameters_; }
 
   /// Offers an array to later steps.
@@ -94,6 +97,8 @@ class Scope {
   Term rearranged(Term x, const Dims& dims);
 
   Sample* sample_ = nullptr;
+  DeviceGrid devices_;
+  bool is_in_lockstep_;
   int64_t most_elements_;
   int depth_ = 0;
   Terms parameters_;

@@ -25,6 +25,7 @@ std::span<const Step> approximate_steps();
 std::span<const Step> matrix_steps();
 std::span<const Step> loop_steps();
 std::span<const Step> control_steps();
+std::span<const Step> effect_steps();
 
 /// Regions nest no deeper.
 constexpr int kDeepest = 3;
@@ -43,6 +44,10 @@ Value successor(Scope& s, Term x);
 void add_loop(Scope& s, const Terms& changing, Value (*next_of)(Scope& body, Term state));
 /// The results of a new node, which now and then runs inside a loop.
 Values add_maybe_in_loop(Scope& s, Op op, const Values& operands, const Attributes& attributes);
+
+/// These two need a scope whose devices are in lockstep. `agreed` gives all of them one value.
+void add_communication(Scope& s);
+Value agreed(Scope& s, Value scalar);
 
 /// What a gather and a scatter share.
 struct Indexing {

@@ -18,9 +18,17 @@ std::string case_line(const Sample& sample, std::string line) {
   return text("{} input({})", line.substr(0, op), argument.to_string());
 }
 
+std::string with_arguments(const Sample& sample) {
+  std::string result;
+  for (const Literal& argument : sample.arguments)
+    result += text("// argument: {}\n", argument.to_string());
+  return result + to_hlo(sample.program);
+}
+
 }  // namespace
 
 std::string to_test_case(const Sample& sample, const std::string& name) {
+  if (sample.program.devices.count() > 1) return with_arguments(sample);
   std::string result = text("case {}\n", name);
   const test::Tolerance widest = std::ranges::max(sample.tolerances, {}, &test::Tolerance::ulps);
   if (widest.ulps > 0)

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "ir/collectives.h"
 #include "ir/element_type.h"
 #include "ir/op_info.h"
 #include "ops/case_file.h"
@@ -34,9 +35,9 @@ void note_contents(const Function& function, std::set<Op>& ops, std::set<Element
 
 TEST(ProgramFuzzer, ReachesEveryTypeAndEveryOpThatComputes) {
   using enum Op;
-  // These need a host or several devices, or never stand in a graph.
-  const std::set<Op> left_out = {
-      Infeed, Outfeed, Recv, Send, ShardingConstraint, ManualComputation, GetTupleElement, Tuple};
+  // These need a host's queues or partitioning, or never stand in a graph.
+  const std::set<Op> left_out = {Infeed,          Outfeed, ShardingConstraint, ManualComputation,
+                                 GetTupleElement, Tuple};
   std::set<Op> ops;
   std::set<ElementType> types;
   for (uint64_t seed = 0; seed < 3000; ++seed) {
@@ -76,6 +77,37 @@ TEST(ProgramFuzzer, FindsAPlantedMiscompileAndShrinksItToATestCase) {
   std::filesystem::remove_all(folder);
   EXPECT_THAT(written.hlo, HasSubstr(" slice("));
   EXPECT_LE(parse_hlo(written.hlo).entry->nodes.size(), 12) << written.hlo;
+}
+
+/// Each call of the host is made twice, which changes no result.
+FunctionPtr with_repeated_effects(const FunctionPtr& entry) {
+  return passes::replace_nodes(
+      entry, [](const Node& node) { return node.op == Op::CustomCall; },
+      [](GraphBuilder& b, const Node& node, const Values& operands) {
+        b.copy(node, operands);
+        return b.copy(node, operands);
+      });
+}
+
+TEST(ProgramFuzzer, FindsAnEffectThatIsRepeated) {
+  const std::optional<Finding> found = first_failure(0, 200, with_repeated_effects);
+  EXPECT_THAT(found ? found->problem : "", HasSubstr("recorded operands"));
+}
+
+/// Data goes round the ring the wrong way.
+FunctionPtr with_reversed_pairs(const FunctionPtr& entry) {
+  return passes::replace_nodes(
+      entry, [](const Node& node) { return node.op == Op::CollectivePermute; },
+      [](GraphBuilder& b, const Node& node, const Values& operands) {
+        Groups pairs = listed_groups(node.attributes);
+        for (Dims& pair : pairs) std::ranges::reverse(pair);
+        return b.add(node.op, operands, among_devices(pairs));
+      });
+}
+
+TEST(ProgramFuzzer, FindsAMessageToTheWrongDevice) {
+  const std::optional<Finding> found = first_failure(0, 1000, with_reversed_pairs);
+  EXPECT_THAT(found ? found->problem : "", HasSubstr("of device"));
 }
 
 /// The code takes its first argument to start one element later.
