@@ -127,8 +127,9 @@ std::optional<uint64_t> parse_float(std::string_view text, bool negative, const 
   const FloatFormat format = type.float_format();
   const std::optional<uint64_t> bits = parse_positive_float(text, type);
   if (!bits || !negative) return bits;
+  if (*bits == 0 && format.has_zero() && !format.has_negative_zero()) return 0;
   if (!format.has_sign()) return std::nullopt;
-  return *bits == 0 && !format.has_negative_zero() ? 0 : *bits | format.sign_mask();
+  return *bits | format.sign_mask();
 }
 
 std::optional<uint64_t> parse_integer(std::string_view digits, bool negative,

@@ -1,6 +1,7 @@
 #include "formats/scanner.h"
 #include "formats/stablehlo/bytecode.h"
 #include "formats/stablehlo/importer.h"
+#include "formats/stablehlo/jax_export.h"
 #include "formats/stablehlo/text.h"
 #include "formats/tensorflow/files/graph_def.h"
 #include "support/fail.h"
@@ -26,6 +27,7 @@ bool is_mlir_text(std::string_view content, const std::string& path) {
 }  // namespace
 
 Program parse_stablehlo(std::string_view content, const std::string& file_name) {
+  if (std::optional<Program> exported = read_jax_export(content, file_name)) return *exported;
   return import_module(mlir::is_bytecode(content) ? mlir::read_bytecode(content, file_name)
                                                   : mlir::parse_text(content, file_name));
 }
@@ -35,6 +37,7 @@ Program read_program(const std::string& path) {
   const FileContent file(path);
   const std::string_view content = file.bytes();
   if (mlir::is_bytecode(content)) return parse_stablehlo(content, path);
+  if (std::optional<Program> exported = read_jax_export(content, path)) return *exported;
   const Location location = Location::in_file(path);
   if (content.starts_with("PK\3\4") || content.starts_with("\x93NUMPY")) {
     fail(Code::InvalidArgument, location,

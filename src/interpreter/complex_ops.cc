@@ -67,6 +67,7 @@ Complex compute(Op op, const Complex& z, const Complex& w) {
     case Op::Expm1: return expm1(z);
     case Op::Log: return std::log(z);
     case Op::Log1p: return log1p(z);
+    case Op::Log2: return std::log(z) / std::numbers::ln2_v<Real>;
     case Op::Logistic: return kOne / (kOne + std::exp(-z));
     case Op::Multiply: return multiply(z, w);
     case Op::Power: return power(z, w);

@@ -61,6 +61,7 @@ Real transcendental(Op op, Real x, Real y) {
     case Op::Lgamma: return std::lgamma(x);
     case Op::Log: return std::log(x);
     case Op::Log1p: return std::log1p(x);
+    case Op::Log2: return std::log2(x);
     case Op::Logistic: return 1 / (1 + std::exp(-x));
     case Op::Polygamma: return polygamma(x, y);
     case Op::Power: return std::pow(x, y);

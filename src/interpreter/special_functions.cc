@@ -82,6 +82,7 @@ Real erf_inv(Real x) {
 
 Real digamma(Real x) {
   if (x > 0) return digamma_of_positive(x);
+  if (x == 0) return -1 / x;
   if (is_whole(x)) return NAN;
   return digamma_of_positive(1 - x) - kPi / std::tan(kPi * (x - std::round(x)));
 }

@@ -44,6 +44,7 @@ std::optional<Op> op_named(std::string_view name) {
   static const auto by_name = [] {
     std::unordered_map<std::string_view, Op> ops;
     for (const OpInfo& row : kOps) ops.emplace(row.name, row.op);
+    ops.emplace("fma", Op::MultiplyAdd);  // its name in XLA and StableHLO
     return ops;
   }();
   const auto found = by_name.find(name);

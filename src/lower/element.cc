@@ -52,6 +52,13 @@ Element emit_narrow_float_op(Op op, ElementType type, std::span<const Element> o
   return {result.type().is_float() ? math::encode(result, format) : result};
 }
 
+Element emit_fused_multiply_add(ElementType type, std::span<const Element> operands) {
+  const auto operand = [&](int i) { return decoded(operands[i], type).re; };
+  const std::array x = {operand(0), operand(1), operand(2)};
+  if (!is_narrow_float(type)) return {math::fused_multiply_add(x[0], x[1], x[2])};
+  return {math::encode(math::multiply_add_to_odd(x[0], x[1], x[2]), format_of(type))};
+}
+
 // Steps through the encoding, in which every format numbers its magnitudes in order.
 Element emit_next_after(ElementType type, const Element& start, const Element& target) {
   const kernel::Value x = decoded(start, type).re;
@@ -156,16 +163,13 @@ Element convert(const Element& x, ElementType from, ElementType to) {
 }
 
 Element emit_elementwise(const Node& node, std::span<const Element> operands) {
-  if (node.op == Op::MultiplyAdd && !operands[0].re.builder().features().fma) {
-    fail(Code::Unimplemented, node.location,
-         "multiply-add must round once, but the CPU has no fused multiply-add instruction");
-  }
   // A select's first operand is its condition.
   const ElementType type = node.operands.back().type();
   switch (node.op) {
     case Op::BitcastConvert: return emit_bitcast(operands[0], type, node.shape().type());
     case Op::Compare: return emit_compare(node.attributes, type, operands[0], operands[1]);
     case Op::Convert: return convert(operands[0], type, node.shape().type());
+    case Op::MultiplyAdd: return emit_fused_multiply_add(type, operands);
     case Op::ReducePrecision: return emit_reduce_precision(node.attributes, type, operands[0]);
     default: return emit_elementwise(node.op, type, operands);
   }

@@ -35,6 +35,7 @@ Complex expm1(const Complex& z);
 Complex logistic(const Complex& z);
 Complex log(const Complex& z);
 Complex log1p(const Complex& z);
+Complex log2(const Complex& z);
 /// The error grows by 5 |w log z| ULP of an f64. z^0 and 1^w are 1.
 Complex pow(const Complex& z, const Complex& w);
 

@@ -121,6 +121,14 @@ Complex log1p(const Complex& z) {
   });
 }
 
+Complex log2(const Complex& z) {
+  return call_in_f64("complex.log2", z, [](const Complex& u) -> Complex {
+    const Complex natural = log(u);
+    return {select(equal(u.im, 0.0), log2(abs(u.re)), natural.re * std::numbers::log2e),
+            natural.im * std::numbers::log2e};
+  });
+}
+
 Complex pow(const Complex& z, const Complex& w) {
   return call_in_f64("complex.pow", z, w, pow_f64);
 }

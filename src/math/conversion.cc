@@ -84,6 +84,7 @@ Value encode_float(Value x, FloatFormat format) {
 
   const Value magnitude =
       select(a < two_to(1 - format.bias), subnormal, select(is_nan(x), nan, normal));
+  if (!format.has_sign()) return select(x < 0.0, format.nan(), magnitude);
   const Value bits =
       magnitude | ((to_bits(x) >> (wide.bits() - format.bits())) & format.sign_mask());
   return format.has_negative_zero() ? bits : select(equal(magnitude, 0), 0, bits);
@@ -93,12 +94,12 @@ Value encode_float(Value x, FloatFormat format) {
 
 Value decode(Value bits, FloatFormat format) {
   if (is_native_half(bits, format)) return native_half_to_float(bits);
-  if (!format.has_sign()) return decode_power_of_two(bits, format);
+  if (!format.has_zero()) return decode_power_of_two(bits, format);
   const Value wide = convert(bits, Scalar::U32);
   const Value at_top = wide << (32 - format.bits());
   if (format.exponent_bits == kSingle.exponent_bits) return from_bits(at_top);
 
-  const Value magnitude = bitcast(wide & (format.sign_mask() - 1), Scalar::S32);
+  const Value magnitude = bitcast(wide & format.magnitude_mask(), Scalar::S32);
   const Value aligned = magnitude << (kSingle.mantissa_bits - format.mantissa_bits);
   const Value normal = from_bits(aligned + power_bits(kSingle, -format.bias));
   const Value special =
@@ -107,6 +108,7 @@ Value decode(Value bits, FloatFormat format) {
       convert(magnitude, Scalar::F32) * two_to(1 - format.bias - format.mantissa_bits);
   const Value value = select(magnitude < (1 << format.mantissa_bits), subnormal,
                              select(magnitude <= format.greatest(), normal, special));
+  if (!format.has_sign()) return value;
   const Value number = flip_sign(value, from_bits(at_top));
   return format.has_negative_zero() ? number : select(equal(wide, format.nan()), kNan, number);
 }
@@ -114,7 +116,7 @@ Value decode(Value bits, FloatFormat format) {
 Value encode(Value x, FloatFormat format) {
   if (!x.type().is_float()) x = integer_as_float(x);
   if (is_f32(x) && is_native_half(x, format)) return native_float_to_half(x);
-  const Value bits = format.has_sign() ? encode_float(x, format) : encode_power_of_two(x, format);
+  const Value bits = format.has_zero() ? encode_float(x, format) : encode_power_of_two(x, format);
   return convert(bits, format.bits() > 8 ? Scalar::U16 : Scalar::U8);
 }
 

@@ -94,7 +94,8 @@ Value reflected_digamma(Value given) {
   const Value zeros = residual(-4.0 * r, r, constant_like(r, 1));
   const Value cotangent = multiply_add(zeros * r * r, polynomial(r * r, kCotPi), zeros) / r;
   const Value reflected = direct_digamma(1.0 - x) - cotangent;
-  return round_like(given, select(is_pole(x), NAN, select(x < 0.0, reflected, x)));
+  const Value at_pole = select(equal(x, 0.0), -1.0 / x, NAN);
+  return round_like(given, select(is_pole(x), at_pole, select(x < 0.0, reflected, x)));
 }
 
 }  // namespace

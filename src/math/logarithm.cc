@@ -60,9 +60,24 @@ Value log_of_reduced(const Reduction& x) {
   return linear.high + curvature_plus(x, multiply_add(x.exponent, ln2[1], linear.low));
 }
 
-Value log_of_anything(Value x) {
+Value log2_of_reduced(const Reduction& x) {
+  const Pair natural = exact_ordered_sum(x.f, curvature_plus(x, constant_like(x.f, 0)));
+  const double high = is_f32(x.f) ? std::numbers::log2e_v<float> : std::numbers::log2e;
+  constexpr double kLog2eTail = 0x1.777d0ffda0d24p-56;
+  const double low = (std::numbers::log2e - high) + kLog2eTail;
+  const Pair fraction = natural * Pair{constant_like(x.f, high), constant_like(x.f, low)};
+  const Pair sum = exact_ordered_sum(x.exponent, fraction.high);
+  return sum.high + (sum.low + fraction.low);
+}
+
+template <Value (*OfReduced)(const Reduction&)>
+Value of_anything(Value x) {
   const Value special = select(equal(x, 0.0), -INFINITY, select(x < 0.0, NAN, x));
-  return select((x > 0.0) & (x < INFINITY), log_of_reduced(reduce_with_subnormals(x)), special);
+  return select((x > 0.0) & (x < INFINITY), OfReduced(reduce_with_subnormals(x)), special);
+}
+
+Value is_not_positive_normal(Value x) {
+  return is_outside(x, smallest_normal(x), INFINITY);
 }
 
 Pair constant_fraction(Value model, double numerator, double denominator) {
@@ -114,8 +129,15 @@ Value log_of_normal(Value x) {
 Value log(Value x) {
   if (is_f32(x) && !has_fma(x)) return narrow(log(widen(x)));
 
-  const auto is_rare = [](Value y) { return is_outside(y, smallest_normal(y), INFINITY); };
-  return patch(log_of_normal(x), x, "log.rare", is_rare, log_of_anything);
+  return patch(log_of_normal(x), x, "log.rare", is_not_positive_normal,
+               of_anything<log_of_reduced>);
+}
+
+Value log2(Value x) {
+  if (is_f32(x) && !has_fma(x)) return narrow(log2(widen(x)));
+
+  return patch(log2_of_reduced(reduce(x)), x, "log2.rare", is_not_positive_normal,
+               of_anything<log2_of_reduced>);
 }
 
 Value log1p(Value x) {
@@ -129,7 +151,8 @@ Value log1p(Value x) {
   const Value usual = copy_sign(log_of_reduced(reduction), x);
 
   const auto is_rare = [](Value y) { return is_outside(y + 1.0, smallest_normal(y), 0x1p100); };
-  return patch(usual, x, "log1p.rare", is_rare, [](Value y) { return log_of_anything(y + 1.0); });
+  return patch(usual, x, "log1p.rare", is_rare,
+               [](Value y) { return of_anything<log_of_reduced>(y + 1.0); });
 }
 
 Pair precise_log(Value x) {

@@ -25,11 +25,17 @@ Value round_to_even(Value x);
 Value round_away_from_zero(Value x);
 /// C's fmod: it has the sign of `x`.
 Value remainder(Value x, Value y);
+/// `a * b + c` rounded once, also where the CPU has no such instruction.
+Value fused_multiply_add(Value a, Value b, Value c);
+/// The same for three f32, as an f64 that rounds to any narrower type as the exact value would.
+Value multiply_add_to_odd(Value a, Value b, Value c);
 
 // Within 1 ULP.
 Value exp(Value x);
 Value log(Value x);
 Value log1p(Value x);
+/// Exact for a power of two.
+Value log2(Value x);
 Value pow(Value x, Value y);
 Value rsqrt(Value x);
 Value cbrt(Value x);

@@ -16,10 +16,10 @@ using enum ElementType;
 
 /// In the order of the interface's codes, which start at 1.
 constexpr std::array kCodedTypes = {
-    Pred,       S8,         S16, S32,  S64,      U8,      U16,    U32,      U64,
-    F16,        F32,        F64, BF16, C64,      C128,    F8E5M2, F8E4M3FN, F8E4M3B11FNUZ,
-    F8E5M2FNUZ, F8E4M3FNUZ, S4,  U4,   Token,    S2,      U2,     F8E4M3,   F8E3M4,
-    F8E8M0FNU,  F4E2M1FN,   S1,  U1,   F6E2M3FN, F6E3M2FN};
+    Pred,       S8,         S16, S32,  S64,      U8,       U16,      U32,      U64,
+    F16,        F32,        F64, BF16, C64,      C128,     F8E5M2,   F8E4M3FN, F8E4M3B11FNUZ,
+    F8E5M2FNUZ, F8E4M3FNUZ, S4,  U4,   Token,    S2,       U2,       F8E4M3,   F8E3M4,
+    F8E8M0FNU,  F4E2M1FN,   S1,  U1,   F6E2M3FN, F6E3M2FN, F8E5M3FNU};
 
 std::string braced(const Dims& axes) {
   std::string result = "{";

@@ -42,10 +42,15 @@ struct MemoryFunctions {
 
 constexpr MemoryFunctions kMemoryFunctions;
 
-int requested_device_count() {
+/// TENFOLD_DEVICES overrides what the caller asks for.
+int device_count(int64_t asked) {
   constexpr int kMostDevices = 1024;
   const char* variable = std::getenv("TENFOLD_DEVICES");
-  if (variable == nullptr || *variable == '\0') return 1;
+  if (variable == nullptr || *variable == '\0') {
+    if (asked >= 1 && asked <= kMostDevices) return static_cast<int>(asked);
+    fail(Code::InvalidArgument, {}, "{} devices were asked for, but there may be from 1 to {}",
+         asked, kMostDevices);
+  }
   const std::string_view setting = variable;
   const char* end = setting.data() + setting.size();
   int count = 0;
@@ -65,12 +70,15 @@ struct CreateArguments {
 };
 
 void create_client(CreateArguments& arguments) {
-  devices::Membership membership = {.device_count = requested_device_count()};
+  devices::Membership membership = {};
+  int64_t asked_devices = 1;
   for (const NamedValue& option : arguments.options) {
     if (option.kind != NamedValue::Kind::Integer) continue;
     if (view_of(option.name) == "node_id") membership.process_index = option.integer;
     if (view_of(option.name) == "num_nodes") membership.process_count = option.integer;
+    if (view_of(option.name) == "device_count") asked_devices = option.integer;
   }
+  membership.device_count = device_count(asked_devices);
   if (membership.process_index < 0 || membership.process_index >= membership.process_count) {
     fail(Code::InvalidArgument, {}, "node_id is {}, but must be from 0 to below num_nodes, {}",
          membership.process_index, membership.process_count);

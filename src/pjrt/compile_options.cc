@@ -66,9 +66,11 @@ CompileOptions read_named_options(std::string_view compile_options) {
   CompileOptions options;
   for (const Message& entry : Message(compile_options).messages(kNamedOptions)) {
     const std::string_view name = entry.bytes(protobuf::kKey);
-    if (!name.starts_with("tenfold_")) continue;
+    if (name.starts_with("xla_")) continue;
     if (name != kFlush) {
-      fail(Code::InvalidArgument, {}, "the compiler option is '{}', but Tenfold's only one is '{}'",
+      fail(Code::InvalidArgument, {},
+           "No such compile option: '{}'. Tenfold has '{}', and ignores XLA's, which begin with "
+           "'xla_'",
            name, kFlush);
     }
     const Message value = entry.message(protobuf::kValue);

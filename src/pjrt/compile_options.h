@@ -20,7 +20,7 @@ struct Placement {
 /// Without an assignment, the program runs on the first devices.
 Placement read_placement(std::string_view compile_options);
 
-/// Reads JAX's `compiler_options`. Throws if one that begins with "tenfold_" is not ours.
+/// Reads JAX's `compiler_options`. Throws if one is neither ours nor XLA's.
 CompileOptions read_named_options(std::string_view compile_options);
 
 }  // namespace tenfold::pjrt

@@ -4,6 +4,7 @@
 
 #include "driver/saved_code.h"
 #include "formats/stablehlo/bytecode.h"
+#include "formats/stablehlo/text.h"
 #include "pjrt/costs.h"
 #include "pjrt/host_calls.h"
 #include "pjrt/lock.h"
@@ -31,7 +32,8 @@ Split split_over_partitions(Program& program) {
 }
 
 Imported import_bytes(std::string_view bytes, DeviceGrid grid) {
-  const mlir::Module module = mlir::read_bytecode(bytes, "<module>");
+  const mlir::Module module = mlir::is_bytecode(bytes) ? mlir::read_bytecode(bytes, "<module>")
+                                                       : mlir::parse_text(bytes, "<module>");
   Program program = import_module(module, {.devices = grid});
   Split split = split_over_partitions(program);
   Signature signature = read_signature(program, signature_attributes(module));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <type_traits>
 
 #include "pjrt/abi.h"
@@ -43,7 +45,12 @@ void run_action(ActionArguments<SubjectOf<Lambda>>& arguments) {
 
 template <typename Lambda, typename Answer>
 void run_query(QueryArguments<SubjectOf<Lambda>, Answer>& arguments) {
-  arguments.answer = Lambda()(*arguments.subject);
+  static_assert(std::is_trivially_copyable_v<Answer>);
+  const Answer answer = Lambda()(*arguments.subject);
+  // An older caller's struct may end before the last fields.
+  constexpr size_t kStart = sizeof(ActionArguments<void>);
+  const size_t room = std::max(arguments.header.struct_size, kStart) - kStart;
+  std::memcpy(static_cast<void*>(&arguments.answer), &answer, std::min(room, sizeof(Answer)));
 }
 
 template <typename Subject>

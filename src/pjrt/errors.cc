@@ -76,6 +76,8 @@ std::string describe(const Error& error) {
 Status* status_of_current_exception() {
   try {
     throw;
+  } catch (const StatusError& error) {
+    return new Status{&kStatusFunctions, error.status, describe(error)};
   } catch (const Error& error) {
     return new Status{&kStatusFunctions, status_code(error.code()), describe(error)};
   } catch (const std::bad_alloc&) {

@@ -5,6 +5,7 @@
 #include "formats/protobuf/wire.h"
 #include "pjrt/compiled.h"
 #include "pjrt/entry.h"
+#include "pjrt/host.h"
 #include "pjrt/processes.h"
 #include "support/fail.h"
 
@@ -51,6 +52,7 @@ void compile_program(CompileArguments& arguments) {
     fail(Code::Unimplemented, {}, "the program's format is '{}', but must be '{}'",
          view_of(program.format), kFormat);
   }
+  report_host_failures();
   arguments.loaded =
       load(*arguments.client, {program.code, program.code_size}, view_of(arguments.options));
 }
@@ -118,6 +120,10 @@ struct MemoryNeeds {
   Sizes host;
   int64_t peak;
   int64_t total;
+  int64_t allocated;
+  /// What outlasts a run: the arguments and the results.
+  int64_t indefinite;
+  int64_t heap_peak;
 };
 
 MemoryNeeds memory_needs(const Loaded& loaded) {
@@ -134,8 +140,9 @@ MemoryNeeds memory_needs(const Loaded& loaded) {
     side(port).aliased += port.type->bytes;
   }
   const MemoryNeeds::Sizes& device = needs.device;
-  needs.peak = device.arguments + device.results - device.aliased + device.temporary;
-  needs.total = needs.peak;
+  needs.indefinite = device.arguments + device.results - device.aliased;
+  needs.heap_peak = device.temporary;
+  needs.peak = needs.total = needs.allocated = needs.indefinite + device.temporary;
   return needs;
 }
 

@@ -10,6 +10,7 @@
 #include "pjrt/compiled.h"
 #include "pjrt/entry.h"
 #include "pjrt/events.h"
+#include "pjrt/ffi/api.h"
 #include "runtime/interrupts.h"
 #include "support/fail.h"
 
@@ -66,7 +67,11 @@ class Call {
     }
   }
 
-  void run(const std::atomic<bool>* cancel) {
+  /// As the device of that `number` in the grid.
+  void run(DeviceGrid grid, int number, const std::atomic<bool>* cancel) {
+    const ffi::RunningOn device(
+        device_.local_id.value_or(0),
+        {number / grid.partitions, number % grid.partitions, grid.replicas, grid.partitions});
     compiled_.executable.run(addresses(inputs_), addresses(outputs_), cancel);
   }
 
@@ -155,7 +160,7 @@ void execute_alone(const Loaded& loaded, const ExecuteArguments& arguments) {
   Call call(*loaded.compiled, {arguments.argument_lists[0], arguments.argument_count},
             arguments.device != nullptr ? *arguments.device : *loaded.local.devices[0]);
   call.place_results(arguments.options->kept_arguments);
-  const auto run = [&](const std::atomic<bool>* cancel) { call.run(cancel); };
+  const auto run = [&](const std::atomic<bool>* cancel) { call.run({}, 0, cancel); };
   if (!finishes(*loaded.compiled, run)) call.drop_results();
   call.hand_over(arguments.result_lists[0]);
 }
@@ -171,7 +176,8 @@ void run_as_team(const Loaded& loaded, std::deque<Call>& calls, const std::atomi
   const std::unique_ptr<devices::Transport> transport = transport_for(loaded);
   devices::Team team(loaded.placement.grid, numbers, transport.get());
   team.run([&](int number) {
-    calls[std::ranges::lower_bound(numbers, number) - numbers.begin()].run(cancel);
+    calls[std::ranges::lower_bound(numbers, number) - numbers.begin()].run(loaded.placement.grid,
+                                                                           number, cancel);
   });
 }
 

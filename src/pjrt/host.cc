@@ -37,6 +37,11 @@ void call_python(uint64_t id, const void* const* operands, void* const* results)
   ask(&Host::call, id, operands, results);
 }
 
+void report_host_failures() {
+  const Host* host = the_host;
+  if (host != nullptr && *host->has_failed) ask(&Host::report_failures);
+}
+
 }  // namespace tenfold::pjrt
 
 void tenfold_set_host(const tenfold::pjrt::Host* host) {

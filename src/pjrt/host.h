@@ -20,6 +20,9 @@ struct Host {
   void (*find_deleter)(const char** failure, const ffi::TypeId* type, ffi::Deleter** deleter);
   void (*call)(const char** failure, uint64_t id, const void* const* operands,
                void* const* results);
+  /// Tells of parts of the host that do not work. A compile shows that the user would care.
+  void (*report_failures)(const char** failure);
+  const bool* has_failed;
 };
 
 // These throw the host's failures, without a location.
@@ -28,6 +31,7 @@ struct Host {
 HostTarget find_target(const char* name);
 ffi::Deleter* find_deleter(const ffi::TypeId* type);
 void call_python(uint64_t id, const void* const* operands, void* const* results);
+void report_host_failures();
 
 }  // namespace tenfold::pjrt
 

@@ -83,11 +83,15 @@ Binding bind(const Node& node) {
 }
 
 void with_errors_located(const Node& node, FunctionRef<void()> action) {
+  const auto message = [&](const Error& error) {
+    return text("custom-call '{}': {}", node.attributes.text(Attr::Target), error.message());
+  };
   try {
     action();
+  } catch (const StatusError& error) {
+    throw StatusError(error.status, node.location, message(error));
   } catch (const Error& error) {
-    fail(error.code(), node.location, "custom-call '{}': {}", node.attributes.text(Attr::Target),
-         error.message());
+    throw Error(error.code(), node.location, message(error));
   }
 }
 

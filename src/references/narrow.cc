@@ -104,6 +104,10 @@ double log(double x) {
   return x < 0 ? NAN : std::log(x);
 }
 
+double log2(double x) {
+  return x < 0 ? NAN : std::log2(x);
+}
+
 double log1p(double x) {
   return x < -1 ? NAN : std::log1p(x);
 }
@@ -192,13 +196,12 @@ double lgamma(double x) {
 }
 
 double digamma(double x) {
-  if (is_gamma_pole(x)) return NAN;
   if (std::abs(x) < 0x1p-26) return -1 / x - std::numbers::egamma;
+  if (is_gamma_pole(x)) return NAN;
   const double result = x > 0 ? positive_digamma(x)
                               : positive_digamma(1 - x) - pi / std::tan(pi * (x - std::round(x)));
   // Close to a zero, too many digits have cancelled.
-  return std::abs(result) < 0x1p-12 ? static_cast<double>(wide::evaluate(wide::digamma, x))
-                                    : result;
+  return std::abs(result) < 0x1p-12 ? static_cast<double>(wide::evaluate(mpfr_digamma, x)) : result;
 }
 
 }  // namespace tenfold::references::narrow

@@ -9,6 +9,7 @@ double exp2(double x);
 double expm1(double x);
 double log(double x);
 double log1p(double x);
+double log2(double x);
 double logistic(double x);
 double sqrt(double x);
 double rsqrt(double x);

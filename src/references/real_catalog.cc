@@ -52,6 +52,7 @@ const UnaryRow kUnary[] = {
     {"expm1", tenfold::expm1, narrow::expm1, mpfr_expm1, {1, 3}},
     {"log", tenfold::log, narrow::log, mpfr_log, {1, 1}},
     {"log1p", tenfold::log1p, narrow::log1p, mpfr_log1p, {1, 3}},
+    {"log2", tenfold::log2, narrow::log2, mpfr_log2, {1, 3}},
     {"logistic", tenfold::logistic, narrow::logistic, wide::logistic, {1, 3}},
     {"sin", tenfold::sin, narrow::sin, mpfr_sin, {1, 1}},
     {"cos", tenfold::cos, narrow::cos, mpfr_cos, {1, 1}},
@@ -69,7 +70,7 @@ const UnaryRow kUnary[] = {
     {"erfc", tenfold::erfc, narrow::erfc, mpfr_erfc, {2, 3}},
     {"erf_inv", tenfold::erf_inv, narrow::erf_inv, wide::erf_inv, {2, 3}},
     {"lgamma", tenfold::lgamma, narrow::lgamma, wide::lgamma, {4, 4}, &kInLgamma},
-    {"digamma", tenfold::digamma, narrow::digamma, wide::digamma, {4, 4}, &kInDigamma},
+    {"digamma", tenfold::digamma, narrow::digamma, mpfr_digamma, {4, 4}, &kInDigamma},
 };
 
 struct BinaryRow {

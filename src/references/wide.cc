@@ -52,10 +52,4 @@ int lgamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding) {
   return mpfr_lgamma(result, &sign, x, rounding);
 }
 
-int digamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding) {
-  if (!mpfr_zero_p(x)) return mpfr_digamma(result, x, rounding);
-  mpfr_set_nan(result);
-  return 0;
-}
-
 }  // namespace tenfold::references::wide

@@ -18,7 +18,5 @@ int rsqrt(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
 int logistic(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
 int erf_inv(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
 int lgamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
-/// NaN at zero, as at the other poles.
-int digamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
 
 }  // namespace tenfold::references::wide

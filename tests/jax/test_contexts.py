@@ -8,7 +8,9 @@ import pytest
 
 from tenfold._jax import private
 
-pytestmark = pytest.mark.skipif(private.REUSES_CONTEXTS, reason="this JAX shares contexts itself")
+pytestmark = pytest.mark.skipif(
+    private.own_shared_context.exists, reason="this JAX shares contexts itself"
+)
 
 X = np.arange(4, dtype=np.float32)
 

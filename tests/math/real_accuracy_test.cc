@@ -23,11 +23,11 @@ struct Case {
   double f64_bound;
 };
 
-constexpr Op kUnary[] = {Op::Exp,   Op::Exp2,  Op::Expm1,  Op::Log,    Op::Log1p,
-                         Op::Rsqrt, Op::Cbrt,  Op::Sin,    Op::Cos,    Op::Tan,
-                         Op::Asin,  Op::Acos,  Op::Atan,   Op::Sinh,   Op::Cosh,
-                         Op::Tanh,  Op::Asinh, Op::Acosh,  Op::Atanh,  Op::Logistic,
-                         Op::Erf,   Op::Erfc,  Op::ErfInv, Op::Lgamma, Op::Digamma};
+constexpr Op kUnary[] = {Op::Exp,    Op::Exp2,   Op::Expm1,    Op::Log,  Op::Log1p, Op::Log2,
+                         Op::Rsqrt,  Op::Cbrt,   Op::Sin,      Op::Cos,  Op::Tan,   Op::Asin,
+                         Op::Acos,   Op::Atan,   Op::Sinh,     Op::Cosh, Op::Tanh,  Op::Asinh,
+                         Op::Acosh,  Op::Atanh,  Op::Logistic, Op::Erf,  Op::Erfc,  Op::ErfInv,
+                         Op::Lgamma, Op::Digamma};
 
 const Case kBessel = {Op::BesselI1e, [](Real x, Real) { return interpreter::bessel_i1e(x); }, 1, 6};
 const Case kZeta = {Op::Zeta, interpreter::zeta, 1, 14};

@@ -1,53 +1,45 @@
 """Makes Tenfold a JAX backend."""
 
 import functools
-from typing import NoReturn
+import importlib
 
 PLATFORM = "tenfold"
-# Below the CPU's, so that installing Tenfold leaves the default backend as it was.
-PRIORITY = -10
+
+# Each has an `install()`, in which every part stands or fails alone.
+_MODULES = (
+    "host",
+    "targets",
+    "lowering",
+    "linalg",
+    "callbacks",
+    "dlpack",
+    "platform_lists",
+    "program_text",
+    "contexts",
+    "processes",
+)
+
+
+def chosen_platforms() -> list[str]:
+    """Those that JAX_PLATFORMS names. Empty if JAX starts every backend that it finds."""
+    import jax
+
+    chosen = jax.config.values["jax_platforms"]
+    return chosen.split(",") if chosen else []
 
 
 def initialize() -> None:
     """JAX calls this once, before it creates its backends."""
-    import jax
-
-    chosen = jax.config.values["jax_platforms"]
-    if chosen and PLATFORM not in chosen.split(","):
-        return
-    try:
+    if PLATFORM in (chosen_platforms() or [PLATFORM]):
         install()
-    except Exception as error:
-        _register_failure(error)
 
 
 @functools.cache
 def install() -> None:
-    from tenfold import plugin_path
-    from tenfold._jax import (
-        callbacks,
-        contexts,
-        dlpack,
-        host,
-        linalg,
-        lowering,
-        private,
-        processes,
-        program_text,
-        targets,
-    )
+    from tenfold._jax import backend, parts
 
-    host.connect(plugin_path())
-    private.register_plugin(plugin_path())
-    for part in (targets, lowering, linalg, callbacks, dlpack, program_text, contexts, processes):
-        part.install()
-
-
-def _register_failure(error: Exception) -> None:
-    """JAX only logs a plugin's exception. This raises it, and only to those who ask for Tenfold."""
-    from jax.extend.backend import register_backend_factory
-
-    def fail() -> NoReturn:
-        raise error
-
-    register_backend_factory(PLATFORM, fail, priority=PRIORITY, fail_quietly=True)
+    if not backend.register():
+        return
+    for name in _MODULES:
+        with parts.Feature(name.replace("_", " ")).installing():
+            importlib.import_module(f"{__name__}.{name}").install()

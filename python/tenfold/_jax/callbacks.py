@@ -16,11 +16,17 @@ from typing import Any
 import jax
 import numpy as np
 from jax.extend.mlir import ir
+from jax.interpreters import mlir
 from numpy.typing import NDArray
 
-from tenfold._jax import PLATFORM, private
+from tenfold._jax import PLATFORM, parts, private
+from tenfold._jax.lowering import register_rule
 
 _TARGET = "tenfold.python_callback"
+
+_CALLBACKS = parts.Feature("Python callbacks")
+_BUFFER_CALLBACKS = parts.Feature("buffer_callback")
+_CHECKS = parts.Feature("checkify.debug_check")
 
 # The random start keeps an executable that another process saved from calling the wrong function.
 _ids = itertools.count(secrets.randbits(62))
@@ -65,7 +71,9 @@ class _Buffer(np.ndarray[Any, Any]):
 
 
 class _ExecutionContext:
-    stage = private.EXECUTE_STAGE
+    @property
+    def stage(self) -> Any:
+        return private.execute_stage.value
 
     @property
     def stream(self) -> int:
@@ -77,7 +85,7 @@ def _views(avals: Sequence[Any], addresses: Any) -> list[NDArray[Any]]:
 
 
 def _view(aval: Any, address: int | None) -> NDArray[Any]:
-    if aval is private.TOKEN:
+    if aval is private.token.value:
         return np.empty(0)
     aval = private.physical_aval(aval)
     dtype = np.dtype(bool if aval.dtype == jax.dtypes.float0 else aval.dtype)
@@ -93,14 +101,23 @@ def call(callback_id: int, operands: Any, results: Any) -> None:
     if callback is None:
         raise LookupError("the function is gone: a program with callbacks cannot be saved")
     # The caller's thread may have a mesh set, but the function's arguments are on a CPU device.
-    with private.without_mesh():
+    with _CALLBACKS.using(), private.without_mesh():
         callback(operands, results)
 
 
 def install() -> None:
-    private.wrap_emit_python_callback(_emit_python_callback)
-    private.register_rule(private.buffer_callback_p, _lower_buffer_callback)
-    private.register_rule(private.check_p, private.cpu_rule(private.check_p))
+    with _CALLBACKS.installing():
+        _CALLBACKS.patch(private.emit_python_callback, _is_for_us, _emit_python_callback)
+        mlir.emit_python_callback = private.emit_python_callback.current()
+    with _BUFFER_CALLBACKS.installing():
+        rule = _BUFFER_CALLBACKS.guarded(_lower_buffer_callback)
+        register_rule(private.buffer_callback_p.value, rule)
+    with _CHECKS.installing():
+        register_rule(private.check_p.value, private.cpu_rule(private.check_p.value))
+
+
+def _is_for_us(ctx: Any, *_: Any, **__: Any) -> bool:
+    return tuple(ctx.module_context.platforms) == (PLATFORM,)
 
 
 def _emit_python_callback(
@@ -114,16 +131,14 @@ def _emit_python_callback(
     **options: Any,
 ) -> Any:
     arguments = (callback, token, operands, operand_avals, result_avals)
-    if tuple(ctx.module_context.platforms) != (PLATFORM,):
-        return emit(ctx, *arguments, **options)
     emitted = emit(private.as_for_cpu(ctx), *arguments, **options)
-    tokens = [private.TOKEN] if token else []
+    tokens = [private.token.value] if token else []
     _readdress(ctx, _Callback, [*tokens, *operand_avals], [*tokens, *result_avals])
     return emitted
 
 
 def _lower_buffer_callback(context: Any, *operands: Any, **parameters: Any) -> Any:
-    rule = private.default_rule(private.buffer_callback_p)
+    rule = private.default_rule(private.buffer_callback_p.value)
     results = rule(private.as_for_cpu(context), *operands, **parameters)
     _readdress(context, _BufferCallback, context.avals_in, context.avals_out)
     return results

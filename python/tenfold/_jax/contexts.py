@@ -11,8 +11,9 @@ from typing import Any
 
 from jax.extend.core import Jaxpr, Literal, jaxprs_in_params
 
-from tenfold._jax import PLATFORM, private
+from tenfold._jax import PLATFORM, parts, private
 
+_SHARING = parts.SpeedUp("shared MLIR contexts")
 _MOST_PROGRAMS = 64
 _MOST_EQUATIONS = 200
 
@@ -28,8 +29,20 @@ _shared = _Shared()
 
 
 def install() -> None:
-    if not private.REUSES_CONTEXTS:  # Later JAX does so itself.
-        private.wrap_module_stages(_lower, _make_context, _compile)
+    if private.own_shared_context.exists:  # Later JAX does so itself.
+        return
+    with _SHARING.installing():
+        _SHARING.patch(private.compile_module, _is_in_shared_context, _compile)
+        _SHARING.patch(private.make_context, lambda *_, **__: _shared.is_wanted, _make_context)
+        _SHARING.patch(private.lower_to_module, _is_for_us, _lower)
+
+
+def _is_for_us(*_: Any, platforms: Any, **__: Any) -> bool:
+    return tuple(platforms) == (PLATFORM,)
+
+
+def _is_in_shared_context(backend: Any, module: Any, *_: Any, **__: Any) -> bool:
+    return backend.platform == PLATFORM and module.context is _shared.context
 
 
 def _is_small(jaxpr: Jaxpr) -> bool:
@@ -47,7 +60,7 @@ def _is_small(jaxpr: Jaxpr) -> bool:
 
 
 def _lower(original: Callable[..., Any], name: str, jaxpr: Any, **options: Any) -> Any:
-    _shared.is_wanted = tuple(options["platforms"]) == (PLATFORM,) and _is_small(jaxpr.jaxpr)
+    _shared.is_wanted = _is_small(jaxpr.jaxpr)
     try:
         return original(name, jaxpr, **options)
     finally:
@@ -55,8 +68,6 @@ def _lower(original: Callable[..., Any], name: str, jaxpr: Any, **options: Any) 
 
 
 def _make_context(original: Callable[[], Any]) -> Any:
-    if not _shared.is_wanted:
-        return original()
     if not _shared.is_free or _shared.programs == _MOST_PROGRAMS:
         _shared.context, _shared.programs = original(), 0
     _shared.programs += 1
@@ -64,8 +75,7 @@ def _make_context(original: Callable[[], Any]) -> Any:
     return _shared.context
 
 
-def _compile(original: Callable[..., Any], backend: Any, module: Any, *args: Any, **kw: Any) -> Any:
-    executable = original(backend, module, *args, **kw)
-    if module.context is _shared.context:
-        _shared.is_free = True
+def _compile(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    executable = original(*args, **kwargs)
+    _shared.is_free = True
     return executable

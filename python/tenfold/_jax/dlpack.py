@@ -6,43 +6,43 @@ from typing import Any
 import jax
 import numpy as np
 
-from tenfold._jax import PLATFORM, private
+from tenfold._jax import PLATFORM, parts, private
+
+_EXPORT = parts.Feature("giving arrays through DLPack")
+_IMPORT = parts.Feature("taking arrays through DLPack")
 
 
 def install() -> None:
-    private.wrap_dlpack_export(_export, _export_device)
-    private.wrap_dlpack_import(_check_device, _place_array)
+    with _EXPORT.installing():
+        _EXPORT.patch(private.to_dlpack, _is_ours, _export)
+        _EXPORT.patch(private.dlpack_device, _is_ours, lambda *_: (private.dlpack_cpu.value, 0))
+    with _IMPORT.installing():
+        _IMPORT.patch(private.place_dlpack_array, _is_array_for_us, _place_array)
+        _IMPORT.patch(private.check_dlpack_device, _is_for_us, lambda *_, **__: None)
 
 
-def _is_ours(array: Any) -> bool:
+def _is_ours(array: Any, *_: Any, **__: Any) -> bool:
     return [device.platform for device in array.sharding.device_set] == [PLATFORM]
 
 
 def _export(original: Callable[..., Any], array: jax.Array, **options: Any) -> Any:
-    if _is_ours(array):
-        array = jax.device_put(np.asarray(array), jax.local_devices(backend="cpu")[0])
-    return original(array, **options)
+    on_cpu = jax.device_put(np.asarray(array), jax.local_devices(backend="cpu")[0])
+    return original(on_cpu, **options)
 
 
-def _export_device(original: Callable[..., Any], array: jax.Array) -> Any:
-    return private.DLPACK_CPU if _is_ours(array) else original(array)
-
-
-def _is_for_us(device: Any, source: Any) -> bool:
+def _is_for_us(device: Any, source: Any, *_: Any, **__: Any) -> bool:
     platform = device.platform if device else jax.default_backend()
     return bool(source.platform == "cpu" and platform == PLATFORM)
 
 
-def _check_device(original: Callable[..., None], device: Any, source: Any, copy: bool) -> None:
-    if not _is_for_us(device, source):
-        original(device, source, copy)
+def _is_array_for_us(array: jax.Array, *args: Any, **kwargs: Any) -> bool:
+    return _is_for_us(*args, **kwargs)
 
 
 def _place_array(
-    original: Callable[..., Any], array: jax.Array, device: Any, source: Any, copy: bool, *more: Any
+    original: Callable[..., Any], array: jax.Array, device: Any, _: Any, *args: Any, **kwargs: Any
 ) -> Any:
     """JAX has imported the array on its CPU device, where all work on it would then run."""
-    if _is_for_us(device, source):
-        array = jax.device_put(np.asarray(array), device)
-        (source,) = array.devices()
-    return original(array, device, source, copy, *more)
+    array = jax.device_put(np.asarray(array), device)
+    (source,) = array.devices()
+    return original(array, device, source, *args, **kwargs)

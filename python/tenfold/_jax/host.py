@@ -5,20 +5,27 @@ import threading
 import traceback
 from collections.abc import Callable
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any
 
-from tenfold._jax import callbacks, targets
+from tenfold import plugin_path
+from tenfold._jax import parts, targets
 
 _Addresses = POINTER(c_void_p)
 _Failure = POINTER(c_char_p)
 _FindTarget = CFUNCTYPE(None, _Failure, c_char_p, POINTER(targets.Target))
 _FindDeleter = CFUNCTYPE(None, _Failure, c_void_p, _Addresses)
 _Call = CFUNCTYPE(None, _Failure, c_uint64, _Addresses, _Addresses)
+_Notice = CFUNCTYPE(None, _Failure)
 
 
 class _Host(ctypes.Structure):
-    _fields_ = [("find_target", _FindTarget), ("find_deleter", _FindDeleter), ("call", _Call)]
+    _fields_ = [
+        ("find_target", _FindTarget),
+        ("find_deleter", _FindDeleter),
+        ("call", _Call),
+        ("report_failures", _Notice),
+        ("has_failed", POINTER(ctypes.c_bool)),
+    ]
 
 
 # Holds each thread's latest message for the plugin to copy. A threading.local would not do: Python
@@ -46,14 +53,22 @@ def _find_deleter(type_id: int, deleter: Any) -> None:
     deleter[0] = targets.find_deleter(type_id)
 
 
+def _call(callback_id: int, operands: Any, results: Any) -> None:
+    from tenfold._jax import callbacks  # If that module is broken, the rest must work.
+
+    callbacks.call(callback_id, operands, results)
+
+
 _HOST = _Host(
     _FindTarget(_reporting_failure(_find_target)),
     _FindDeleter(_reporting_failure(_find_deleter)),
-    _Call(_reporting_failure(callbacks.call)),
+    _Call(_reporting_failure(_call)),
+    _Notice(_reporting_failure(parts.report_failures)),
+    ctypes.pointer(parts.has_failed),
 )
 
 
-def connect(plugin: Path) -> None:
-    set_host = ctypes.CDLL(str(plugin)).tenfold_set_host
+def install() -> None:
+    set_host = ctypes.CDLL(str(plugin_path())).tenfold_set_host
     set_host.restype = None
     set_host(ctypes.byref(_HOST))

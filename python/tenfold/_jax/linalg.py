@@ -4,12 +4,17 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from jax.export import is_symbolic_dim
 from jax.extend.core import Primitive
 from jax.ffi import ffi_lowering
 from jax.lax import linalg
 
-from tenfold._jax import PLATFORM, private
+from tenfold._jax import PLATFORM, parts, private
+from tenfold._jax.lowering import register_rule
 from tenfold._jax.private import Rule
+
+_CHOICE = parts.SpeedUp("the choice between LAPACK and generated code")
+_PIVOTING = parts.Feature("pivoting in tridiagonal_solve")
 
 _LAPACK_TYPES = ("float32", "float64", "complex64", "complex128")
 
@@ -18,13 +23,13 @@ _BATCH = 8
 
 # The longest side for which generated code beats LAPACK: for few matrices, and for a batch.
 _LONGEST_SIDE = {
-    linalg.cholesky_p: (256, 512),
-    linalg.triangular_solve_p: (256, 512),
-    linalg.lu_p: (20, 64),
-    private.geqrf_p: (20, 64),
-    linalg.householder_product_p: (20, 64),
-    linalg.eigh_p: (10, 40),
-    linalg.svd_p: (10, 40),
+    "cholesky": (256, 512),
+    "triangular_solve": (256, 512),
+    "lu": (20, 64),
+    "geqrf": (20, 64),
+    "householder_product": (20, 64),
+    "eigh": (10, 40),
+    "svd": (10, 40),
 }
 
 # An op's attributes by their names in HLO text, or None if it lacks one of the options asked for.
@@ -32,17 +37,17 @@ _Attributes = dict[str, bool] | None
 
 
 def install() -> None:
-    for primitive in (linalg.cholesky_p, linalg.triangular_solve_p):
-        generated = _with_boolean_flags(private.default_rule(primitive))
-        private.register_rule(primitive, _by_size(primitive, generated))
-    # JAX's default rule does not pivot, and so fails on matrices that the CPU's solves.
-    tridiagonal = linalg.tridiagonal_solve_p
-    private.register_rule(tridiagonal, private.cpu_rule(tridiagonal))
-    _register_op(linalg.lu_p, "lu", dict)
-    _register_op(private.geqrf_p, "qr", dict)
-    _register_op(linalg.householder_product_p, "householder-product", dict)
-    _register_op(linalg.eigh_p, "eigh", _eigh_attributes)
-    _register_op(linalg.svd_p, "svd", _svd_attributes)
+    with _PIVOTING.installing():
+        # JAX's default rule does not pivot, and so fails on matrices that the CPU's solves.
+        register_rule(linalg.tridiagonal_solve_p, private.cpu_rule(linalg.tridiagonal_solve_p))
+    with _CHOICE.installing():
+        for primitive in (linalg.cholesky_p, linalg.triangular_solve_p):
+            _register_by_size(primitive, _with_boolean_flags(private.default_rule(primitive)))
+        _register_op(linalg.lu_p, "lu", dict)
+        _register_op(linalg.householder_product_p, "householder-product", dict)
+        _register_op(linalg.eigh_p, "eigh", _eigh_attributes)
+        _register_op(linalg.svd_p, "svd", _svd_attributes)
+        _register_op(private.geqrf_p.value, "qr", dict)
 
 
 def _with_boolean_flags(default: Rule) -> Rule:
@@ -70,14 +75,16 @@ def _svd_attributes(
 
 
 def _is_small(primitive: Primitive, shape: tuple[int, ...]) -> bool:
-    few, batched = _LONGEST_SIDE[primitive]
+    few, batched = _LONGEST_SIDE[primitive.name]
     return max(shape[-2:]) <= (batched if math.prod(shape[:-2]) >= _BATCH else few)
 
 
-def _by_size(primitive: Primitive, generated: Rule) -> Rule:
+def _register_by_size(primitive: Primitive, generated: Rule) -> None:
+    lapack = private.cpu_rule(primitive)
+
     def rule(context: Any, *operands: Any, **parameters: Any) -> Any:
         matrices = context.avals_in[0]
-        is_static = all(private.is_constant_shape(aval.shape) for aval in context.avals_in)
+        is_static = not any(is_symbolic_dim(size) for x in context.avals_in for size in x.shape)
         # LAPACK has neither half precision nor Jacobi's method.
         lapack_lacks = (
             matrices.dtype.name not in _LAPACK_TYPES
@@ -85,9 +92,9 @@ def _by_size(primitive: Primitive, generated: Rule) -> Rule:
         )
         if is_static and (lapack_lacks or _is_small(primitive, matrices.shape)):
             return generated(context, *operands, **parameters)
-        return private.cpu_rule(primitive)(context, *operands, **parameters)
+        return lapack(context, *operands, **parameters)
 
-    return rule
+    register_rule(primitive, _CHOICE.guarded(rule, lapack))
 
 
 def _register_op(primitive: Primitive, op: str, attributes_of: Callable[..., _Attributes]) -> None:
@@ -99,4 +106,4 @@ def _register_op(primitive: Primitive, op: str, attributes_of: Callable[..., _At
             return private.cpu_rule(primitive)(context, *operands, **parameters)
         return ffi_lowering(f"{PLATFORM}.{op}")(context, *operands, **attributes)
 
-    private.register_rule(primitive, _by_size(primitive, call_op))
+    _register_by_size(primitive, call_op)

@@ -1,6 +1,7 @@
 """What JAX sends to Tenfold, where that differs from what it sends to an unknown platform."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,53 +10,78 @@ from jax import lax
 from jax.extend.core import Primitive, jaxpr_as_fun
 from jax.extend.mlir import ir
 from jax.extend.mlir.dialects import func, stablehlo
-from jax.interpreters.mlir import lower_fun
+from jax.interpreters.mlir import lower_fun, register_lowering
 from jax.tree import leaves
 
-from tenfold._jax import PLATFORM, private
+from tenfold._jax import PLATFORM, parts, private
 from tenfold._jax.private import Rule
 
-# Functions that JAX would expand into simpler ops, less accurately, and Tenfold's ops for them.
+_WHOLE_FUNCTIONS = parts.SpeedUp("its own special functions")
+_PLATFORM_BRANCHES = parts.Feature("lax.platform_dependent")
+_EXPORTS = parts.Feature("calling exports for the CPU")
+_CUSTOM_PARTITIONING = parts.Feature("custom_partitioning")
+
+# The primitives of jax.lax that JAX would expand into simpler ops, less accurately, and Tenfold's
+# ops for them. Not every JAX has them all.
 _SENT_WHOLE = {
-    lax.atan_p: "atan",
-    lax.bessel_i1e_p: "bessel-i1e",
-    lax.digamma_p: "digamma",
-    lax.erf_inv_p: "erf-inv",
-    lax.erfc_p: "erfc",
-    lax.exp2_p: "exp2",
-    lax.lgamma_p: "lgamma",
-    lax.logistic_p: "logistic",
-    lax.nextafter_p: "next-after",
-    lax.polygamma_p: "polygamma",
-    lax.zeta_p: "zeta",
+    "atan_p": "atan",
+    "bessel_i1e_p": "bessel-i1e",
+    "digamma_p": "digamma",
+    "erf_inv_p": "erf-inv",
+    "erfc_p": "erfc",
+    "exp2_p": "exp2",
+    "lgamma_p": "lgamma",
+    "log2_p": "log2",
+    "logistic_p": "logistic",
+    "nextafter_p": "next-after",
+    "polygamma_p": "polygamma",
+    "zeta_p": "zeta",
 }
 _SENT_WHOLE_IF_COMPLEX = {
-    lax.abs_p: "abs",
-    lax.cos_p: "cosine",
-    lax.exp_p: "exponential",
-    lax.log_p: "log",
-    lax.log1p_p: "log-plus-one",
-    lax.sin_p: "sine",
-    lax.sqrt_p: "sqrt",
+    "abs_p": "abs",
+    "cos_p": "cosine",
+    "exp_p": "exponential",
+    "log_p": "log",
+    "log1p_p": "log-plus-one",
+    "sin_p": "sine",
+    "sqrt_p": "sqrt",
 }
 
 # For each branch of platform_dependent, its platforms. None marks the default branch.
 _BranchPlatforms = tuple[tuple[str, ...] | None, ...]
 
 
+def register_rule(primitive: Primitive, rule: Rule) -> None:
+    register_lowering(primitive, rule, platform=PLATFORM)
+
+
 def install() -> None:
-    private.borrow_missing_rules()
-    private.register_rule(private.platform_index_p, _lower_platform_index)
-    private.register_rule(private.cond_p, _lower_cond)
-    private.register_rule(private.call_exported_p, _lower_call_exported)
-    private.register_rule(private.custom_partitioning_p, _lower_custom_partitioning)
-    for primitive in private.GPU_COLLECTIVES:
-        private.register_rule(primitive, private.gpu_rule(primitive))
-    for primitive, op in _SENT_WHOLE.items():
-        private.register_rule(primitive, _send_whole(primitive, op, jnp.inexact))
-    for primitive, op in _SENT_WHOLE_IF_COMPLEX.items():
-        private.register_rule(primitive, _send_whole(primitive, op, jnp.complexfloating))
-    _avoid_newer_ops()
+    with parts.Feature("the primitives that only the CPU has rules for").installing():
+        private.borrow_missing_rules()
+    with _PLATFORM_BRANCHES.installing():
+        # The two rules must agree on the branches, so both are found before either is replaced.
+        index_p, choose = private.platform_index_p.value, private.default_rule(lax.cond_p)
+        register_rule(index_p, _PLATFORM_BRANCHES.guarded(_lower_platform_index))
+        register_rule(lax.cond_p, functools.partial(_lower_cond, choose))
+    with _EXPORTS.installing():
+        call = private.default_rule(private.call_exported_p.value)
+        rule = _EXPORTS.guarded(functools.partial(_lower_call_exported, call))
+        register_rule(private.call_exported_p.value, rule)
+    with _CUSTOM_PARTITIONING.installing():
+        rule = _CUSTOM_PARTITIONING.guarded(_lower_custom_partitioning)
+        register_rule(private.custom_partitioning_p.value, rule)
+    for name in (private.pbroadcast_p, private.precv_p, private.psend_p):
+        _borrow_gpu_rule(name)
+    with _WHOLE_FUNCTIONS.installing():
+        for ops, kind in (_SENT_WHOLE, jnp.inexact), (_SENT_WHOLE_IF_COMPLEX, jnp.complexfloating):
+            for key in ops.keys() & vars(lax).keys():
+                _send_whole(vars(lax)[key], ops[key], kind)
+
+
+def _borrow_gpu_rule(name: private.Name) -> None:
+    part = parts.Feature("lax." + name.paths[0].split(":")[1].removesuffix("_p"))
+    with part.installing():
+        register_rule(name.value, part.guarded(private.gpu_rule(name.value)))
 
 
 def composite(op: str, decompose: Rule, attributes: Mapping[str, Any] | None = None) -> Rule:
@@ -71,7 +97,6 @@ def composite(op: str, decompose: Rule, attributes: Mapping[str, Any] | None = N
         function = func.FuncOp(
             name, ([operand.type for operand in operands], []), visibility="private", ip=False
         )
-        private.add_function(context, function)
         body = function.add_entry_block()
         with ir.InsertionPoint(body):
             inner = private.as_in_new_function(context)
@@ -81,6 +106,7 @@ def composite(op: str, decompose: Rule, attributes: Mapping[str, Any] | None = N
         function.attributes["function_type"] = ir.TypeAttr.get(
             ir.FunctionType.get(function.type.inputs, types)
         )
+        private.add_function(context, function)  # Last, so that a failure leaves nothing behind.
         return stablehlo.CompositeOp(
             types,
             operands,
@@ -92,24 +118,8 @@ def composite(op: str, decompose: Rule, attributes: Mapping[str, Any] | None = N
     return rule
 
 
-def _with_older_ops(primitive: Primitive) -> Rule:
-    rule = private.default_rule(primitive)
-    return lambda context, *args, **kwargs: rule(private.with_older_ops(context), *args, **kwargs)
-
-
-def _avoid_newer_ops() -> None:
-    """Later JAX has primitives whose ops are newer than the StableHLO that the plugin reads."""
-    primitives = vars(lax)
-    for name in ("log2_p", "fmuladd_p"):
-        if name in primitives:
-            private.register_rule(primitives[name], _with_older_ops(primitives[name]))
-    if "fma_p" in primitives:
-        rule = _send_whole(primitives["fmuladd_p"], "multiply-add", jnp.floating)
-        private.register_rule(primitives["fma_p"], rule)
-
-
-def _send_whole(primitive: Primitive, op: str, kind: type) -> Rule:
-    expand = _with_older_ops(primitive)
+def _send_whole(primitive: Primitive, op: str, kind: type) -> None:
+    expand = private.default_rule(primitive)
     whole = composite(op, expand)
 
     def rule(context: Any, *operands: Any, **parameters: Any) -> Any:
@@ -119,7 +129,7 @@ def _send_whole(primitive: Primitive, op: str, kind: type) -> Rule:
         context, broadcast = private.broadcast_operands(context, operands)
         return whole(context, *broadcast, **parameters)
 
-    return rule
+    register_rule(primitive, _WHOLE_FUNCTIONS.guarded(rule, expand))
 
 
 def _sharing_cpu_branch(branches: _BranchPlatforms) -> _BranchPlatforms:
@@ -130,22 +140,22 @@ def _sharing_cpu_branch(branches: _BranchPlatforms) -> _BranchPlatforms:
 
 
 def _lower_platform_index(context: Any, *, platforms: _BranchPlatforms) -> Any:
-    rule = private.default_rule(private.platform_index_p)
+    rule = private.default_rule(private.platform_index_p.value)
     return rule(context, platforms=_sharing_cpu_branch(platforms))
 
 
-def _lower_cond(context: Any, *operands: Any, **parameters: Any) -> Any:
+def _lower_cond(rule: Rule, context: Any, *operands: Any, **parameters: Any) -> Any:
     if branches := parameters.get("branches_platforms"):
         parameters["branches_platforms"] = _sharing_cpu_branch(branches)
-    return private.default_rule(private.cond_p)(context, *operands, **parameters)
+    return rule(context, *operands, **parameters)
 
 
-def _lower_call_exported(context: Any, *operands: Any, exported: Any) -> Any:
+def _lower_call_exported(rule: Rule, context: Any, *operands: Any, exported: Any) -> Any:
     """An export for the CPU holds only StableHLO and calls of FFI targets, which Tenfold runs."""
     if PLATFORM not in exported.platforms and "cpu" not in context.module_context.platforms:
         platforms = tuple(PLATFORM if name == "cpu" else name for name in exported.platforms)
         exported = dataclasses.replace(exported, platforms=platforms)
-    return private.default_rule(private.call_exported_p)(context, *operands, exported=exported)
+    return rule(context, *operands, exported=exported)
 
 
 def _lower_custom_partitioning(context: Any, *operands: Any, call: Any, **_: Any) -> Any:

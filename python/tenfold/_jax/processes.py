@@ -7,12 +7,15 @@ import traceback
 from collections.abc import Callable
 
 from tenfold import plugin_path
-from tenfold._jax import private
+from tenfold._jax import backend, chosen_platforms, parts, private
+
+_LEAVING = parts.Feature("leaving a job of several processes")
 
 
 def install() -> None:
-    if private.is_one_of_several_on_tenfold():
-        private.wrap_distributed_shutdown(_shut_down)
+    if chosen_platforms() and backend.place_in_job().get("num_nodes", 1) > 1:
+        with _LEAVING.installing():
+            _LEAVING.patch(private.leave_job, lambda: True, _shut_down)
 
 
 def _shut_down(original: Callable[[], None]) -> None:

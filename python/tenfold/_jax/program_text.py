@@ -6,13 +6,19 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold import plugin_path
-from tenfold._jax import PLATFORM, private
+from tenfold._jax import PLATFORM, parts, private
 
 _Receiver = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_char), ctypes.c_size_t)
+_TEXT = parts.Feature("compiled.as_text()")
 
 
 def install() -> None:
-    private.wrap_executable_text(_as_text)
+    with _TEXT.installing():
+        _TEXT.patch(private.executable_text, _is_ours, _as_text)
+
+
+def _is_ours(executable: Any) -> bool:
+    return bool(executable.xla_extension_executable().client.platform == PLATFORM)
 
 
 @functools.cache
@@ -27,6 +33,6 @@ def _as_text(original: Callable[[Any], str], executable: Any) -> str:
     loaded = executable.xla_extension_executable()
     received: list[bytes] = []
     receive = _Receiver(lambda text, size: received.append(text[:size]))
-    if loaded.client.platform == PLATFORM and _optimized_text()(loaded.fingerprint, receive):
+    if _optimized_text()(loaded.fingerprint, receive):
         return received[0].decode(errors="backslashreplace")
     return original(executable)

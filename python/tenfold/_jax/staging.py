@@ -8,9 +8,10 @@ from jax import export
 from jax.extend.mlir.dialects import stablehlo
 
 from tenfold import _native
-from tenfold._jax import PLATFORM, install, private
+from tenfold._jax import PLATFORM, install, parts, private
 from tenfold._library import Staged
 
+_STAGING = parts.Feature("tenfold.compile")
 _stablehlo_version = _native.bind("tenfold_stablehlo_version", 0)
 _parse_stablehlo = _native.bind("tenfold_parse_stablehlo", 2)
 
@@ -18,7 +19,13 @@ _parse_stablehlo = _native.bind("tenfold_parse_stablehlo", 2)
 def stage(fn: Any, example_args: tuple[Any, ...]) -> Staged:
     jax.devices()  # JAX looks for plugins only once, and would install ours a second time.
     install()
+    parts.report_failures()
     traced = _trace(fn, example_args)
+    with _STAGING.using():
+        return _stage_traced(traced, example_args)
+
+
+def _stage_traced(traced: Any, example_args: tuple[Any, ...]) -> Staged:
     jaxpr, constants = traced.jaxpr.jaxpr, traced.jaxpr.consts
     if any(isinstance(value, jax.Ref) for value in (*constants, *jax.tree.leaves(example_args))):
         raise ValueError(
@@ -60,7 +67,7 @@ def _trace_artifact(artifact: export.Exported, example_args: tuple[Any, ...]) ->
     if example_args:
         return jax.jit(artifact.call).trace(*example_args)
     for aval in artifact.in_avals:
-        if not private.is_constant_shape(aval.shape):
+        if any(map(export.is_symbolic_dim, aval.shape)):
             raise ValueError(
                 f"the artifact takes {aval}, so it needs example arguments to fix its sizes"
             )

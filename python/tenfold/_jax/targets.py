@@ -1,13 +1,15 @@
 """The XLA FFI handlers and types that have been registered with JAX, as machine addresses."""
 
 import ctypes
+from collections.abc import Callable
 from ctypes import c_char_p, c_size_t, c_void_p, py_object
-from functools import partial
 from typing import Any
 
-from tenfold._jax import PLATFORM, private
+from tenfold._jax import PLATFORM, parts, private
 
 _STAGES = ("instantiate", "prepare", "initialize", "execute")
+_TARGETS = parts.Feature("FFI targets")
+_TYPES = parts.Feature("FFI types")
 
 
 class Target(ctypes.Structure):
@@ -20,8 +22,9 @@ class _TypeInfo(ctypes.Structure):
     _fields_ = [("size", c_size_t), ("extensions", c_void_p), ("deleter", c_void_p)]
 
 
-# By platform, in order of preference, then by name: the capsules and their API version.
-_handlers: dict[str, dict[str, tuple[Any, int]]] = {PLATFORM: {}, "cpu": {}}
+# By platform, in order of preference, then by name: the capsules and their API version. XLA calls
+# the CPU "Host".
+_handlers: dict[str, dict[str, tuple[Any, int]]] = {PLATFORM: {}, "Host": {}}
 _types: list[Any] = []
 
 _capsule_name = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
@@ -31,13 +34,39 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(
 
 
 def install() -> None:
-    for platform in _handlers:
-        private.watch_ffi_targets(platform, partial(_note_target, platform))
-    private.watch_ffi_types(_types.append)
+    """Notes what was registered before JAX started its backends, and all that comes later."""
+    with _TARGETS.installing():
+        for platform, known in _handlers.items():
+            for name, handler, api_version, *_ in private.waiting_targets.value.get(platform, ()):
+                known[name] = handler, api_version
+        _watch(_TARGETS, private.register_target, _note_target)
+    with _TYPES.installing():
+        for waiting in private.waiting_types.value.values():
+            _types.extend(registration for _, registration in waiting)
+        _watch(_TYPES, private.register_type, _note_type)
 
 
-def _note_target(platform: str, name: str, handler: Any, api_version: int) -> None:
-    _handlers[platform][name] = handler, api_version
+def _watch(part: parts.Feature, name: private.Name, note: Callable[..., None]) -> None:
+    """Registrations for other backends pass here too, so a failure to note one must not show."""
+    original = name.value
+
+    def register(*args: Any, **kwargs: Any) -> None:
+        original(*args, **kwargs)
+        with part.installing():
+            note(*args, **kwargs)
+
+    name.replace(register)
+
+
+def _note_target(
+    name: str, fn: Any, platform: str = "cpu", api_version: int = 0, *_: Any, **__: Any
+) -> None:
+    known = _handlers.get("Host" if platform == "cpu" else platform, {})
+    known[name] = fn, api_version
+
+
+def _note_type(type_name: str, type_id: Any, *_: Any, **__: Any) -> None:
+    _types.append(type_id)
 
 
 def _address(capsule: Any) -> int:
@@ -47,9 +76,13 @@ def _address(capsule: Any) -> int:
 def find_target(name: str) -> Target:
     found = next((known[name] for known in _handlers.values() if name in known), None)
     if found is None:
+        # Those named after Tenfold are the compiler's own.
+        if _TARGETS.failure and not name.startswith(f"{PLATFORM}."):
+            raise _TARGETS.failure
         return Target()
     if name.startswith("lapack_"):
-        private.initialize_lapack()  # Lowering does this too, but a saved program skips lowering.
+        with _TARGETS.using():
+            private.initialize_lapack()  # Lowering does this too, but a saved program skips that.
     handler, api_version = found
     if api_version == 0:
         return Target(untyped=_address(handler))
@@ -62,4 +95,6 @@ def find_deleter(type_id: int) -> int:
     for registration in _types:
         if _address(registration["type_id"]) == type_id and "type_info" in registration:
             return int(_TypeInfo.from_address(_address(registration["type_info"])).deleter or 0)
-    raise LookupError("the type of its state was not registered with jax.ffi.register_ffi_type")
+    raise _TYPES.failure or LookupError(
+        "the type of its state was not registered with jax.ffi.register_ffi_type"
+    )

@@ -1,9 +1,11 @@
 #include "formats/hlo/attributes.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "formats/hlo/notations.h"
+#include "ir/dot_algorithm.h"
 #include "ir/op_info.h"
 #include "support/join.h"
 
@@ -17,6 +19,12 @@ constexpr std::string_view kRngAlgorithms[] = {"rng_default", "rng_three_fry", "
 constexpr std::string_view kApiVersions[] = {
     "API_VERSION_UNSPECIFIED", "API_VERSION_ORIGINAL", "API_VERSION_STATUS_RETURNING",
     "API_VERSION_STATUS_RETURNING_UNIFIED", "API_VERSION_TYPED_FFI"};
+
+constexpr auto kDotAlgorithmNames = [] {
+  std::array<std::string_view, std::size(kDotAlgorithms)> names;
+  std::ranges::transform(kDotAlgorithms, names.begin(), &DotAlgorithm::name);
+  return names;
+}();
 
 constexpr const char* kRequired = nullptr;
 constexpr Attr kSeveral{};
@@ -52,6 +60,7 @@ constexpr Spelling kSpellings[] = {
   {Op::CollectivePermute,  "use_global_device_ids",         &kFlag,       Attr::GlobalIds,        "false"},
   {Op::Compare,            "direction",                     &kChoice,     Attr::Direction,        kRequired, kComparisons},
   {Op::Compare,            "type",                          &kOrdering,   Attr::TotalOrder,       "FLOAT"},
+  {Op::Compare,            "order",                         &kOrder,      Attr::TotalOrder,       "PARTIAL"},
   {Op::Concatenate,        "dimensions",                    &kOneAxis,    Attr::Axis,             kRequired},
   {Op::Convolution,        "window",                        &kWindow,     kSeveral,               "{}"},
   {Op::Convolution,        "dim_labels",                    &kAxisLabels, kSeveral,               kRequired},
@@ -71,6 +80,7 @@ constexpr Spelling kSpellings[] = {
   {Op::Dot,                "rhs_batch_dims",                &kList,       Attr::RhsBatch,         "{}"},
   {Op::Dot,                "rhs_contracting_dims",          &kList,       Attr::RhsContracting,   "{}"},
   {Op::Dot,                "operand_precision",             &kPrecisions, kSeveral,               "{default,default}"},
+  {Op::Dot,                "algorithm",                     &kChoice,     Attr::DotAlgorithm,     "unset", kDotAlgorithmNames},
   {Op::DynamicSlice,       "dynamic_slice_sizes",           &kList,       Attr::SliceSizes,       kRequired},
   {Op::Eigh,               "lower",                         &kFlag,       Attr::Lower,            "false"},
   {Op::Fft,                "fft_type",                      &kChoice,     Attr::FftKind,          kRequired, kFftKinds},
@@ -156,6 +166,7 @@ std::vector<std::string_view> field_names(Op op, const Instruction& instruction)
       region_fields(op, instruction.field(kBranchList) != nullptr);
   for (const Spelling& spelling : spellings_of(op)) names.push_back(spelling.name);
   if (op == Op::Map) names.emplace_back("dimensions");  // always all of them
+  if (op == Op::TopK) names.emplace_back("is_stable");  // as ours always is
   return names;
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "formats/expansions.h"
 #include "formats/hlo/attributes.h"
 #include "formats/hlo/communication.h"
+#include "ir/dot_algorithm.h"
 #include "ir/elements.h"
 #include "ir/host_calls.h"
 #include "ir/op_info.h"
@@ -36,6 +38,7 @@ class InstructionBuilder {
   Bundle build_unchecked() {
     if (instruction_.opcode == "domain") return only_operand();
     if (instruction_.opcode == "get-dimension-size") return build_dimension_size();
+    if (instruction_.opcode == "rng") return build_rng();
     if (is_communication(instruction_))
       return build_communication(builder_, instruction_, operands_, callees_);
     const std::optional<Op> op = op_named(instruction_.opcode);
@@ -59,6 +62,7 @@ class InstructionBuilder {
       case Op::While: return build_while();
       case Op::Conditional: return build_conditional();
       case Op::CustomCall: return build_custom_call();
+      case Op::Dot: return build_dot();
       case Op::Bitcast: return build_bitcast();
       case Op::Clamp:
       case Op::Select: return bundle_of(add(with_scalars_broadcast(arrays())));
@@ -100,7 +104,8 @@ class InstructionBuilder {
     regions.reserve(callees_.size());
     for (const Program* callee : callees_) regions.push_back(callee->entry);
     std::vector<Shape> declared;
-    if (has_trait(op_, kDeclaresShape) || has_trait(op_, kDeclaresType)) {
+    const bool is_inferred = op_ == Op::Convolution && !instruction_.shape;
+    if (!is_inferred && (has_trait(op_, kDeclaresShape) || has_trait(op_, kDeclaresType))) {
       declared = declared_shape(instruction_).leaves();
     }
     return builder_.add(op_, std::move(operands), attributes_, std::move(regions),
@@ -182,11 +187,34 @@ class InstructionBuilder {
     return {callees_.front()->result_shape, add(leaves())};
   }
 
+  Bundle build_dot() {
+    expect_operands(2);
+    const Values operands = arrays();
+    const ElementType type = instruction_.shape.value_or(operands[0].shape()).type();
+    return Bundle::of(add_dot(builder_, operands, attributes_, type));
+  }
+
+  Bundle build_rng() {
+    expect_operands(2);
+    const Field* field = instruction_.field("distribution");
+    const std::string_view name = field ? Scanner(field->value).peek_word() : "";
+    if (name != "rng_uniform" && name != "rng_normal")
+      reject("distribution must be rng_uniform or rng_normal");
+    const Values operands = arrays();
+    return Bundle::of(add_rng(builder_,
+                              name == "rng_normal" ? Distribution::Normal : Distribution::Uniform,
+                              operands[0], operands[1], declared_shape(instruction_).dims()));
+  }
+
   /// XLA spells some built-in things as custom calls.
   Bundle build_custom_call() {
     const std::string& target = attributes_.text(Attr::Target);
     const Shape& shape = declared_shape(instruction_);
-    if (target == "Sharding") return only_operand();
+    if (std::optional<Values> results =
+            add_builtin_call(builder_, target, leaves(), shape.leaves())) {
+      const bool is_as_declared = shapes_of(*results) == shape.leaves();
+      return is_as_declared ? Bundle{shape, *results} : bundle_of(*results);
+    }
     if (target == "SPMDFullToShardShape" || target == "SPMDShardToFullShape") {
       const std::string& sharding = attributes_.text(Attr::Sharding);
       if (sharding.empty()) return only_operand();

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::string_view kFlagNames[] = {"false", "true"};
 constexpr std::string_view kOrderingNames[] = {"FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"};
+constexpr std::string_view kOrderNames[] = {"PARTIAL", "TOTAL"};
 constexpr std::string_view kPrecisionNames[] = {"default", "high", "highest"};
 
 bool all_equal(const Dims& values, int64_t wanted) {
@@ -112,6 +113,15 @@ void read_ordering(Scanner& in, const Spelling& spelling, Attributes& attributes
 
 std::string write_ordering(const Attributes& attributes, const Spelling& spelling) {
   return std::string(kOrderingNames[attributes.flag(spelling.key) ? 1 : 0]);
+}
+
+// Newer XLA says the same with `order`. It is written as `type`, which every version reads.
+void read_order(Scanner& in, const Spelling& spelling, Attributes& attributes) {
+  if (read_one_of(in, kOrderNames) == 1) attributes.set({spelling.key, true});
+}
+
+std::string write_order(const Attributes& /*attributes*/, const Spelling& spelling) {
+  return spelling.absent;
 }
 
 void read_precisions(Scanner& in, const Spelling& /*spelling*/, Attributes& attributes) {
@@ -311,6 +321,7 @@ const Notation kSharding{read_text, write_sharding};
 const Notation kList{read_list, write_list};
 const Notation kOneAxis{read_one_axis, write_one_axis};
 const Notation kOrdering{read_ordering, write_ordering};
+const Notation kOrder{read_order, write_order};
 const Notation kPrecisions{read_precisions, write_precisions};
 const Notation kRanges{read_ranges, write_ranges};
 const Notation kPadding{read_padding, write_padding};

@@ -39,6 +39,7 @@ extern const Notation kSharding;    ///< {devices=[2,1]<=[2]}
 extern const Notation kList;        ///< {0,2}
 extern const Notation kOneAxis;     ///< {1}
 extern const Notation kOrdering;    ///< TOTALORDER
+extern const Notation kOrder;       ///< TOTAL
 extern const Notation kPrecisions;  ///< {high,highest}
 extern const Notation kRanges;      ///< {[0:4], [1:7:2]}
 extern const Notation kPadding;     ///< 0_1x2_2_1

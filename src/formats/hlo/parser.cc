@@ -24,7 +24,7 @@ class Definitions {
 
   void define(std::string_view name, const Location& location) {
     const auto [found, is_new] = indices_.emplace(name, entries_.size());
-    if (!is_new) {
+    if (!is_new && !name.empty()) {
       fail(Code::InvalidArgument, location, "the {} {} is already defined on line {}", kind_,
            excerpt(name), entries_[found->second].location->line);
     }
@@ -32,6 +32,7 @@ class Definitions {
   }
 
   size_t find(const Reference& reference) const {
+    if (reference.position) return *reference.position;
     const auto found = indices_.find(reference.name);
     if (found == indices_.end()) {
       reference.at.fail("there is no {} named {}", kind_, excerpt(reference.name));

@@ -77,6 +77,11 @@ Layout read_layout(Scanner& in, const Shape& shape) {
 
 DeclaredShape read_nested_shape(Scanner& in, int depth) {
   check_tuple_depth(in, depth);
+  if (in.accept("b(")) {  // A pinned buffer acts as its array.
+    DeclaredShape array = read_nested_shape(in, depth + 1);
+    in.expect(")");
+    return array;
+  }
   if (in.accept("(")) {
     std::vector<Shape> elements;
     Layout layout;
@@ -100,7 +105,7 @@ bool at_array_shape(Scanner in) {
 }
 
 bool at_shape(const Scanner& in) {
-  return in.peek() == '(' || at_array_shape(in);
+  return in.peek() == '(' || in.rest().starts_with("b(") || at_array_shape(in);
 }
 
 DeclaredShape read_shape(Scanner& in) {

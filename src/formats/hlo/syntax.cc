@@ -6,6 +6,8 @@
 namespace tenfold::hlo {
 namespace {
 
+constexpr int kMaxOperandDepth = 100;
+
 std::string_view read_name(Scanner& in, std::string_view what) {
   in.accept("%");
   return in.word(what);
@@ -55,7 +57,30 @@ std::shared_ptr<const std::string> read_scope(Scanner in) {
   return nullptr;
 }
 
-void read_arguments(Scanner& in, Instruction& instruction) {
+void read_operation(Scanner& in, Instruction& instruction, Computation& computation, int depth);
+
+/// A name, or a whole instruction without one, such as `s32[] constant(2)`.
+Reference read_operand(Scanner& in, Computation& computation, int depth) {
+  const Scanner start = in;
+  Reference reference = read_reference(in);
+  if (in.peek() != '(') return reference;
+  if (depth >= kMaxOperandDepth) in.fail("operands may nest at most {} deep", kMaxOperandDepth);
+  in = start;
+  Instruction nested{.location = in.location()};
+  read_operation(in, nested, computation, depth + 1);
+  reference.position = computation.instructions.size();
+  computation.instructions.push_back(std::move(nested));
+  return reference;
+}
+
+/// Reads from the shape to the closing parenthesis.
+void read_operation(Scanner& in, Instruction& instruction, Computation& computation, int depth) {
+  if (at_shape(in)) {
+    DeclaredShape declared = read_shape(in);
+    instruction.shape = std::move(declared.shape);
+    instruction.layout = std::move(declared.layout);
+  }
+  instruction.opcode = in.word("an op");
   in.expect("(");
   if (instruction.opcode == "parameter") {
     instruction.parameter_number = in.integer();
@@ -65,26 +90,21 @@ void read_arguments(Scanner& in, Instruction& instruction) {
     instruction.constant = read_contents(in, *instruction.shape);
     in.expect(")");
   } else {
-    in.list(")", [&] { instruction.operands.push_back(read_reference(in)); });
+    in.list(")", [&] { instruction.operands.push_back(read_operand(in, computation, depth)); });
   }
 }
 
 void read_instruction(Scanner& in, Computation& computation) {
   Instruction instruction{.location = in.location()};
-  if (in.peek_word() == "ROOT") {
+  const bool is_root = in.peek_word() == "ROOT";
+  if (is_root) {
     if (computation.root) in.fail("{} already has a ROOT", excerpt(computation.name));
     in.expect("ROOT");
-    computation.root = computation.instructions.size();
   }
   instruction.name = read_name(in, "an instruction");
   in.expect("=");
-  if (at_shape(in)) {
-    DeclaredShape declared = read_shape(in);
-    instruction.shape = std::move(declared.shape);
-    instruction.layout = std::move(declared.layout);
-  }
-  instruction.opcode = in.word("an op");
-  read_arguments(in, instruction);
+  read_operation(in, instruction, computation, 0);
+  if (is_root) computation.root = computation.instructions.size();
   instruction.fields = read_fields(in);
   if (const Field* metadata = instruction.field("metadata")) {
     instruction.location.scope = read_scope(metadata->value);

@@ -16,6 +16,8 @@ struct Reference {
   std::string_view name;
   Scanner at;
   std::optional<Shape> shape;  ///< If the text repeats it.
+  /// Of an instruction that is written inside the operand, and so has no name.
+  std::optional<size_t> position;
 };
 
 struct Field {

@@ -10,8 +10,9 @@
 // StableHLO's portable artifacts: MLIR bytecode that holds the VHLO, builtin and sdy dialects.
 namespace tenfold::mlir {
 
-/// The newest version that `read_bytecode` knows: major, minor and patch.
-inline constexpr std::array<int64_t, 3> kNewestStablehloVersion = {1, 17, 0};
+/// The newest version whose ops `read_bytecode` knows: major, minor and patch. It reads a newer
+/// file too, if that uses no newer op.
+inline constexpr std::array<int64_t, 3> kNewestStablehloVersion = {1, 27, 4};
 
 bool is_bytecode(std::string_view content);
 

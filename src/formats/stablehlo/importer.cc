@@ -1,6 +1,7 @@
 #include "formats/stablehlo/importer.h"
 
 #include "formats/stablehlo/import/shardings.h"
+#include "support/fail.h"
 
 namespace tenfold {
 namespace {
@@ -14,18 +15,34 @@ std::vector<mlir::NamedAttributes> dictionaries(const mlir::Attribute* list, siz
   return result;
 }
 
+std::string default_entry(const mlir::Module& module) {
+  std::vector<std::string> public_names;
+  for (const mlir::Operation& op : module.operations) {
+    const mlir::Attribute* name = op.find("sym_name");
+    if (op.name != "func.func" || !name) continue;
+    if (name->text == "main") return name->text;
+    const mlir::Attribute* visibility = op.find("sym_visibility");
+    if (!visibility || visibility->text != "private") public_names.push_back(name->text);
+  }
+  if (public_names.size() == 1) return public_names.front();
+  fail(Code::InvalidArgument, module.location,
+       "the module needs a function 'main' or one public function, but has {} public functions",
+       public_names.size());
+}
+
 }  // namespace
 
 Program import_module(const mlir::Module& module, const ImportOptions& options) {
   mlir::ModuleImport import(module, options);
-  const mlir::Operation& entry = import.definition(options.entry, module.location);
-  mlir::Scope scope(import, options.entry);
+  const std::string name = options.entry.empty() ? default_entry(module) : options.entry;
+  const mlir::Operation& entry = import.definition(name, module.location);
+  mlir::Scope scope(import, name);
   scope.hide_constants(options.hidden_constants);
   const mlir::Bundles arguments = scope.parameters(entry, entry.regions[0]);
   const mlir::Bundles results = scope.run(entry, entry.regions[0], arguments);
   const Bundle result = results.size() == 1 ? results[0] : Bundle::tuple(results);
 
-  Program program{module.name.empty() ? options.entry : module.name,
+  Program program{module.name.empty() ? name : module.name,
                   scope.builder().finish(result.leaves),
                   {},
                   result.shape};
@@ -41,10 +58,10 @@ Program import_module(const mlir::Module& module, const ImportOptions& options) 
   return program;
 }
 
-SignatureAttributes signature_attributes(const mlir::Module& module, const std::string& function) {
+SignatureAttributes signature_attributes(const mlir::Module& module) {
   const ImportOptions options;
   const mlir::ModuleImport import(module, options);
-  const mlir::Operation& op = import.definition(function, module.location);
+  const mlir::Operation& op = import.definition(default_entry(module), module.location);
   const mlir::Region& body = op.regions[0];
   return {dictionaries(op.find("arg_attrs"), body.arguments.size()),
           dictionaries(op.find("res_attrs"), body.operations.back().operands.size())};

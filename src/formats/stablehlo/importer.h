@@ -20,7 +20,8 @@
 namespace tenfold {
 
 struct ImportOptions {
-  std::string entry = "main";
+  /// By default main, or else the only public function.
+  std::string entry = {};
   /// By default, what the module's attributes say.
   std::optional<DeviceGrid> devices;
 
@@ -39,14 +40,13 @@ struct ImportOptions {
 /// The program's result is the entry's only result, or else a tuple of them all.
 Program import_module(const mlir::Module& module, const ImportOptions& options = {});
 
-/// A list for each argument and each result of a function, with such attributes as
+/// A list for each argument and each result of the entry, with such attributes as
 /// tf.aliasing_output, jax.buffer_donor, mhlo.layout_mode, mhlo.memory_kind and sdy.sharding.
 struct SignatureAttributes {
   std::vector<mlir::NamedAttributes> arguments;
   std::vector<mlir::NamedAttributes> results;
 };
 
-SignatureAttributes signature_attributes(const mlir::Module& module,
-                                         const std::string& function = "main");
+SignatureAttributes signature_attributes(const mlir::Module& module);
 
 }  // namespace tenfold

@@ -33,7 +33,7 @@ constexpr ScalarName kScalarNames[] = {
   {"f8E4M3", ElementType::F8E4M3},         {"f8E4M3FN", ElementType::F8E4M3FN},
   {"f8E4M3FNUZ", ElementType::F8E4M3FNUZ}, {"f8E4M3B11FNUZ", ElementType::F8E4M3B11FNUZ},
   {"f8E5M2", ElementType::F8E5M2},         {"f8E5M2FNUZ", ElementType::F8E5M2FNUZ},
-  {"f8E8M0FNU", ElementType::F8E8M0FNU},
+  {"f8E5M3FNU", ElementType::F8E5M3FNU},   {"f8E8M0FNU", ElementType::F8E8M0FNU},
 };
 // clang-format on
 

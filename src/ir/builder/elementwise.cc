@@ -52,6 +52,7 @@ Expr is_finite(const Input& x) { return emit(Op::IsFinite, {x}); }
 Expr lgamma(const Input& x) { return emit(Op::Lgamma, {x}); }
 Expr log(const Input& x) { return emit(Op::Log, {x}); }
 Expr log1p(const Input& x) { return emit(Op::Log1p, {x}); }
+Expr log2(const Input& x) { return emit(Op::Log2, {x}); }
 Expr logistic(const Input& x) { return emit(Op::Logistic, {x}); }
 Expr population_count(const Input& x) { return emit(Op::PopulationCount, {x}); }
 Expr real(const Input& x) { return emit(Op::Real, {x}); }

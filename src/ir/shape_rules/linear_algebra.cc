@@ -1,5 +1,6 @@
 // Products, factorisations, transforms and normalisation.
 
+#include "ir/dot_algorithm.h"
 #include "ir/element_type.h"
 #include "ir/limits.h"
 #include "ir/shape_rules/rules.h"
@@ -12,6 +13,7 @@ namespace {
 ElementType product_type(const NodeCheck& check) {
   check.choice(Attr::LhsPrecision, "the precision of operand 0", Precision::Highest);
   check.choice(Attr::RhsPrecision, "the precision of operand 1", Precision::Highest);
+  check.choice(Attr::DotAlgorithm, "the algorithm", std::size(kDotAlgorithms) - 1);
   return check.node().shapes.empty() ? check.operand(0).type() : check.declared().type();
 }
 

@@ -27,6 +27,7 @@ Number emit_shared_op(Op op, const Number& x, const Number& y) {
     case Op::Expm1: return math::expm1(x);
     case Op::Log: return math::log(x);
     case Op::Log1p: return math::log1p(x);
+    case Op::Log2: return math::log2(x);
     case Op::Logistic: return math::logistic(x);
     case Op::Negate: return -x;
     case Op::Rsqrt: return math::rsqrt(x);

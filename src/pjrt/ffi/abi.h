@@ -5,7 +5,8 @@
 
 #include "pjrt/status_code.h"
 
-// The binary interface of XLA's foreign functions, version 0.3, as the caller of a handler sees it.
+// The binary interface of XLA's foreign functions, versions 0.3 to 0.6, as the caller of a handler
+// sees it.
 namespace tenfold::pjrt::ffi {
 
 /// How most structures begin.
@@ -157,6 +158,25 @@ struct DeviceOrdinalArgs {
   int32_t ordinal;
 };
 
+struct OptionsArgs {
+  Header header;
+  Context* context;
+  const Dictionary* options;
+};
+
+struct GridPlace {
+  int32_t replica = 0;
+  int32_t partition = 0;
+  int32_t replicas = 1;
+  int32_t partitions = 1;
+};
+
+struct GridPlaceArgs {
+  Header header;
+  Context* context;
+  GridPlace place;
+};
+
 struct Version {
   Header header = {sizeof(Version)};
   int32_t major_number = 0;
@@ -185,8 +205,10 @@ struct Api {
   Failure* (*fail_future)(FutureArgs*);
   Failure* (*get_run_id)(void*);
   Failure* (*get_device_ordinal)(DeviceOrdinalArgs*);
-  /// From version 0.5, whose handlers call it without looking at the table's size.
+  // From versions 0.5 and 0.6, whose handlers call them without looking at the table's size.
   Failure* (*find_extension)(void*);
+  Failure* (*get_options)(OptionsArgs*);
+  Failure* (*get_grid_place)(GridPlaceArgs*);
 };
 
 }  // namespace tenfold::pjrt::ffi

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "pjrt/host.h"
 #include "support/fail.h"
@@ -124,7 +125,18 @@ Failure* await(std::unique_ptr<Future> future) {
 }
 
 Failure* get_device_ordinal(DeviceOrdinalArgs* args) {
-  args->ordinal = 0;
+  args->ordinal = args->context->device.ordinal;
+  return nullptr;
+}
+
+Failure* get_grid_place(GridPlaceArgs* args) {
+  args->place = args->context->device.place;
+  return nullptr;
+}
+
+Failure* get_options(OptionsArgs* args) {
+  static constexpr Dictionary kNone = {.count = 0};
+  args->options = &kNone;
   return nullptr;
 }
 
@@ -148,22 +160,23 @@ constexpr Api kApi = {
     .get_run_id = [](void*) { return not_offered("run id"); },
     .get_device_ordinal = get_device_ordinal,
     .find_extension = [](void*) { return not_offered("extensions"); },
+    .get_options = get_options,
+    .get_grid_place = get_grid_place,
 };
 
-Code code_of(StatusCode status) {
-  switch (status) {
-    case StatusCode::Cancelled: return Code::Cancelled;
-    case StatusCode::NotFound: return Code::NotFound;
-    case StatusCode::ResourceExhausted: return Code::ResourceExhausted;
-    case StatusCode::Unimplemented: return Code::Unimplemented;
-    case StatusCode::Internal: return Code::Internal;
-    default: return Code::InvalidArgument;
-  }
-}
+thread_local DeviceIdentity this_device;
 
 }  // namespace
 
+RunningOn::RunningOn(int32_t ordinal, GridPlace place)
+    : outer_(std::exchange(this_device, {ordinal, place})) {}
+
+RunningOn::~RunningOn() {
+  this_device = outer_;
+}
+
 void invoke(Handler* handler, Stage stage, Context& context, CallFrame frame) {
+  context.device = this_device;
   frame.api = &kApi;
   frame.context = &context;
   frame.stage = stage;
@@ -171,7 +184,7 @@ void invoke(Handler* handler, Stage stage, Context& context, CallFrame frame) {
   if (!failure && frame.future != nullptr) {
     failure.reset(await(std::unique_ptr<Future>(frame.future)));
   }
-  if (failure) fail(code_of(failure->status), {}, "{}", failure->message);
+  if (failure) throw StatusError(failure->status, {}, failure->message);
 }
 
 }  // namespace tenfold::pjrt::ffi

@@ -35,6 +35,7 @@ DataType data_type(ElementType type) {
     case F8E4M3: return 28;
     case F8E3M4: return 29;
     case F8E8M0FNU: return 33;
+    case F8E5M3FNU: return 37;
     default:
       fail(Code::Unimplemented, {}, "a handler takes types of at least 8 bits, but was given {}",
            to_string(type));

@@ -109,6 +109,42 @@ Attribute Tables::vhlo_attribute(Cursor in) {
     case kString: return Attribute::of_string(std::string(string(in)));
     case kTensor: return dense(in);
     case kType: return Attribute::of_type(type(in));
+    default: return vhlo_mesh_attribute(code, in);
+  }
+}
+
+Attribute Tables::vhlo_mesh_attribute(uint64_t code, Cursor& in) {
+  enum : uint8_t { kSubAxis = 21, kAxisRef, kMeshGroups, kMeshAxis, kMesh };
+  NamedAttributes fields;
+  const auto add = [&](const char* name) { fields.push_back({name, attribute(in)}); };
+  const auto add_integer = [&](const char* name) {
+    fields.push_back({name, Attribute::of_integer(in.signed_number())});
+  };
+  const auto finish = [&](std::string_view name) {
+    return Attribute::of_struct(text("stablehlo.{}", name), std::move(fields));
+  };
+  switch (code) {
+    case kSubAxis:
+      add_integer("pre_size");
+      add_integer("size");
+      return finish("sub_axis_info");
+    case kAxisRef:
+      add("name");
+      if (in.number() != 0) add("sub_axis_info");
+      return finish("axis_ref");
+    case kMeshGroups:
+      add("mesh");
+      add("axes");
+      return finish("replica_group_mesh_axes");
+    case kMeshAxis:
+      add("name");
+      add_integer("size");
+      return finish("mesh_axis");
+    case kMesh:
+      add("axes");
+      if (const auto [ids, has_ids] = in.flagged(); has_ids)
+        fields.push_back({"device_ids", attribute_at(ids, in)});
+      return finish("mesh");
     default: return vhlo_enum(code, in);
   }
 }

@@ -12,7 +12,7 @@ struct Properties {
   std::string_view names;  ///< In alphabetical order, which is how they are stored.
 };
 
-// Every VHLO op from version 1.0.0 on whose attributes matter to the importer.
+// Every VHLO op that has attributes.
 // clang-format off
 constexpr Properties kVhloProperties[] = {
   {"all_gather_v1",              "all_gather_dim channel_id replica_groups use_global_device_ids"},
@@ -29,6 +29,7 @@ constexpr Properties kVhloProperties[] = {
   {"broadcast_in_dim_v1",        "broadcast_dimensions"},
   {"broadcast_v1",               "broadcast_sizes"},
   {"call_v1",                    "callee"},
+  {"cbrt_v2",                    "result_accuracy"},
   {"cholesky_v1",                "lower"},
   {"collective_broadcast_v1",    "channel_id replica_groups"},
   {"collective_broadcast_v2",    "channel_id has_dynamic_root replica_groups"},
@@ -45,10 +46,14 @@ constexpr Properties kVhloProperties[] = {
                                  "kernel_spatial_dimensions lhs_dilation output_batch_dimension "
                                  "output_feature_dimension output_spatial_dimensions padding "
                                  "precision_config rhs_dilation window_reversal window_strides"},
+  {"cosine_v2",                  "result_accuracy"},
   {"cross-replica-sum_v1",       "replica_groups"},
   {"custom_call_v1",             "api_version backend_config call_target_name called_computations "
                                  "has_side_effect operand_layouts output_operand_aliases "
                                  "result_layouts"},
+  {"custom_call_v2",             "api_version backend_config call_target_name called_computations "
+                                 "has_side_effect operand_layouts output_operand_aliases "
+                                 "result_layouts result_tilings"},
   {"dot_general_v1",             "lhs_batching_dimensions lhs_contracting_dimensions "
                                  "precision_config rhs_batching_dimensions "
                                  "rhs_contracting_dimensions"},
@@ -58,9 +63,21 @@ constexpr Properties kVhloProperties[] = {
                                  "num_primitive_operations precision_config "
                                  "rhs_batching_dimensions rhs_component_count "
                                  "rhs_contracting_dimensions rhs_precision_type"},
+  {"dot_general_v3",             "accumulation_type allow_imprecise_accumulation "
+                                 "block_scaling_config lhs_batching_dimensions "
+                                 "lhs_component_count lhs_contracting_dimensions "
+                                 "lhs_precision_type num_primitive_operations precision_config "
+                                 "rhs_batching_dimensions rhs_component_count "
+                                 "rhs_contracting_dimensions rhs_precision_type sparsity_config"},
   {"dot_v1",                     "precision_config"},
   {"dynamic_broadcast_in_dim_v1","broadcast_dimensions known_expanding_dimensions "
                                  "known_nonexpanding_dimensions"},
+  {"dynamic_conv_v1",            "batch_group_count feature_group_count input_batch_dimension "
+                                 "input_feature_dimension input_spatial_dimensions "
+                                 "kernel_input_feature_dimension kernel_output_feature_dimension "
+                                 "kernel_spatial_dimensions lhs_dilation output_batch_dimension "
+                                 "output_feature_dimension output_spatial_dimensions padding "
+                                 "precision_config rhs_dilation window_reversal window_strides"},
   {"dynamic_conv_v2",            "batch_group_count feature_group_count input_batch_dimension "
                                  "input_feature_dimension input_spatial_dimensions "
                                  "kernel_input_feature_dimension kernel_output_feature_dimension "
@@ -75,6 +92,9 @@ constexpr Properties kVhloProperties[] = {
   {"dynamic_iota_v1",            "iota_dimension"},
   {"dynamic_slice_v1",           "slice_sizes"},
   {"einsum_v1",                  "einsum_config"},
+  {"exp2_v1",                    "result_accuracy"},
+  {"exponential_minus_one_v2",   "result_accuracy"},
+  {"exponential_v2",             "result_accuracy"},
   {"fft_v1",                     "fft_length fft_type"},
   {"func_v1",                    "arg_attrs function_type res_attrs sym_name sym_visibility"},
   {"gather_v1",                  "collapsed_slice_dims index_vector_dim indices_are_sorted "
@@ -84,8 +104,14 @@ constexpr Properties kVhloProperties[] = {
                                  "start_indices_batching_dims"},
   {"get_dimension_size_v1",      "dimension"},
   {"get_tuple_element_v1",       "index"},
+  {"infeed_v1",                  "infeed_config layout"},
   {"iota_v1",                    "iota_dimension"},
+  {"log2_v1",                    "result_accuracy"},
+  {"log_plus_one_v2",            "result_accuracy"},
+  {"log_v2",                     "result_accuracy"},
+  {"logistic_v2",                "result_accuracy"},
   {"map_v1",                     "dimensions"},
+  {"outfeed_v1",                 "outfeed_config"},
   {"pad_v1",                     "edge_padding_high edge_padding_low interior_padding"},
   {"recv_v1",                    "channel_id channel_type is_host_transfer"},
   {"recv_v2",                    "channel_id channel_type is_host_transfer source_target_pairs"},
@@ -98,6 +124,7 @@ constexpr Properties kVhloProperties[] = {
   {"reverse_v1",                 "dimensions"},
   {"rng_bit_generator_v1",       "rng_algorithm"},
   {"rng_v1",                     "rng_distribution"},
+  {"rsqrt_v2",                   "result_accuracy"},
   {"scatter_v1",                 "index_vector_dim indices_are_sorted inserted_window_dims "
                                  "scatter_dims_to_operand_dims unique_indices update_window_dims"},
   {"scatter_v2",                 "index_vector_dim indices_are_sorted input_batching_dims "
@@ -107,8 +134,12 @@ constexpr Properties kVhloProperties[] = {
   {"send_v1",                    "channel_id channel_type is_host_transfer"},
   {"send_v2",                    "channel_id channel_type is_host_transfer source_target_pairs"},
   {"set_dimension_size_v1",      "dimension"},
+  {"sine_v2",                    "result_accuracy"},
   {"slice_v1",                   "limit_indices start_indices strides"},
   {"sort_v1",                    "dimension is_stable"},
+  {"sqrt_v2",                    "result_accuracy"},
+  {"tan_v2",                     "result_accuracy"},
+  {"tanh_v2",                    "result_accuracy"},
   {"torch_index_select_v1",      "batch_dims dim"},
   {"transpose_v1",               "permutation"},
   {"triangular_solve_v1",        "left_side lower transpose_a unit_diagonal"},
@@ -128,10 +159,11 @@ std::vector<std::string_view> words(std::string_view list) {
 OpKind vhlo_op_kind(std::string_view versioned) {
   const std::string_view name = versioned.substr(0, versioned.rfind("_v"));
   const bool is_func = name == "func" || name == "call";
-  OpKind kind{text("{}.{}", is_func ? "func" : "stablehlo", name), {}};
-  for (const Properties& row : kVhloProperties) {
-    if (row.op == versioned) kind.properties = words(row.names);
-  }
+  OpKind kind{.name = text("{}.{}", is_func ? "func" : "stablehlo", name),
+              .versioned_name = text("vhlo.{}", versioned)};
+  const auto* row = std::ranges::find(kVhloProperties, versioned, &Properties::op);
+  if (row != std::end(kVhloProperties)) kind.properties = words(row->names);
+  kind.is_known = !kind.properties.empty() || versioned.ends_with("_v1");
   return kind;
 }
 
@@ -139,7 +171,7 @@ OpKind vhlo_op_kind(std::string_view versioned) {
 
 OpKind op_kind(std::string_view dialect, std::string_view name) {
   if (dialect == "vhlo") return vhlo_op_kind(name);
-  OpKind kind{text("{}.{}", dialect, name), {}};
+  OpKind kind{.name = text("{}.{}", dialect, name)};
   if (kind.name == "sdy.mesh") kind.properties = {"mesh", "sym_name"};
   if (kind.name == "sdy.manual_computation")
     kind.properties = {"in_shardings", "manual_axes", "out_shardings"};

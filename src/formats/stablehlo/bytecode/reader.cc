@@ -1,6 +1,5 @@
 // The structure of a bytecode file: its header, its sections and the tree of operations.
 
-#include <charconv>
 #include <utility>
 
 #include "formats/scanner.h"
@@ -8,13 +7,23 @@
 #include "formats/stablehlo/bytecode/op_table.h"
 #include "formats/stablehlo/bytecode/tables.h"
 #include "support/fail.h"
+#include "support/join.h"
 
 namespace tenfold::mlir {
 namespace {
 
 constexpr std::string_view kMagic = "ML\xEFR";
-constexpr uint64_t kFormatVersion = 6;
 constexpr std::string_view kModule = "builtin.module";
+
+/// The versions of MLIR's format, by what each brought. StableHLO 0.9.0 is in the first.
+enum Format : uint8_t {
+  kDialectVersions = 1,
+  kRegionSections = 2,
+  kUseOrders = 3,
+  kOptionalLocations = 4,
+  kPropertyLists = 5,
+  kNewestFormat = 6,
+};
 
 enum SectionId : uint8_t {
   kStrings = 0,
@@ -37,45 +46,28 @@ enum Part : uint8_t {
   kHasProperties = 0x40,
 };
 
-/// From a producer such as "StableHLO_v1.13.7".
-std::optional<std::array<int64_t, 3>> stablehlo_version(std::string_view producer) {
-  constexpr std::string_view kPrefix = "StableHLO_v";
-  if (!producer.starts_with(kPrefix)) return std::nullopt;
-  std::array<int64_t, 3> version{};
-  const char* const end = producer.data() + producer.size();
-  const char* next = producer.data() + kPrefix.size();
-  for (int64_t& part : version) {
-    const auto [stop, error] = std::from_chars(next, end, part);
-    if (error != std::errc()) return std::nullopt;
-    next = stop == end ? end : stop + 1;
-  }
-  return version;
-}
-
-void read_header(Cursor& in, const Location& location) {
+Format read_header(Cursor& in, const Location& location) {
   if (in.bytes(kMagic.size()) != kMagic) in.fail("it does not start as MLIR bytecode does");
   const uint64_t format = in.number();
   const std::string_view producer = in.terminated_text();
-  const auto version = stablehlo_version(producer);
-  if (!version) {
+  if (!producer.starts_with("StableHLO_v")) {
     fail(Code::Unimplemented, location,
          "the MLIR bytecode was written by {}, but must be a StableHLO portable artifact",
          excerpt(producer));
   }
-  const auto [major, minor, patch] = *version;
-  const auto [newest_major, newest_minor, newest_patch] = kNewestStablehloVersion;
-  const bool is_newer = std::pair(major, minor) > std::pair(newest_major, newest_minor);
-  if (is_newer || major < 1) {
+  if (format > kNewestFormat) {
     fail(Code::Unimplemented, location,
-         "StableHLO {}.{}.{} is {} than the versions that Tenfold reads, 1.0.0 to {}.{}.{}; "
-         "serialize the program for one of those",
-         major, minor, patch, is_newer ? "newer" : "older", newest_major, newest_minor,
-         newest_patch);
+         "the MLIR bytecode has format {}, but Tenfold reads those up to {}", format,
+         static_cast<int>(kNewestFormat));
   }
-  if (format != kFormatVersion) {
-    fail(Code::Unimplemented, location, "the MLIR bytecode has format {}, but Tenfold reads {}",
-         format, kFormatVersion);
-  }
+  return static_cast<Format>(format);
+}
+
+[[noreturn]] void fail_unknown(const OpKind& kind, const Operation& op) {
+  fail(Code::Unimplemented, op.location,
+       "the op {} is newer than the StableHLO that Tenfold knows; serialize the program for {} "
+       "or earlier",
+       excerpt(kind.versioned_name), join_text(kNewestStablehloVersion, "."));
 }
 
 class Sections {
@@ -115,7 +107,7 @@ void skip_use_orders(Cursor& in, size_t value_count) {
 }
 
 /// VHLO spells an absent attribute as the type `none`, and a symbol as a string.
-void add_property(Operation& op, std::string_view name, Attribute value) {
+void add_attribute(Operation& op, std::string_view name, Attribute value) {
   if (value.kind == Attribute::Kind::Type && value.type.text == "none") return;
   if (name == "callee" || name == "decomposition") value.kind = Attribute::Kind::Symbol;
   if (name == "called_computations") {
@@ -126,10 +118,11 @@ void add_property(Operation& op, std::string_view name, Attribute value) {
 
 class Reader {
  public:
-  Reader(const BytecodeFile& file, const Sections& sections)
-      : file_(file), tables_(file, sections[kStrings]) {
+  Reader(const BytecodeFile& file, Format format, const Sections& sections)
+      : file_(file), format_(format), tables_(file, sections[kStrings]) {
     tables_.index_entries(read_dialects(sections[kDialects]), sections[kEntrySizes],
                           sections[kEntryData]);
+    if (format < kPropertyLists) return;
     Cursor properties = sections[kProperties];
     for (size_t left = properties.count(); left > 0; --left) {
       properties_.push_back(properties.part(properties.number()));
@@ -158,21 +151,27 @@ class Reader {
   };
   static constexpr ValueId kNotYetDefined = -1;
 
+  /// A number that carries a flag from the format `since` on.
+  Flagged flagged(Cursor& in, Format since) const {
+    return format_ >= since ? in.flagged() : Flagged{in.number()};
+  }
+
   std::vector<Dialect> read_dialects(Cursor in) {
     std::vector<std::string_view> names(in.count());
     std::vector<Dialect> dialects;
     for (std::string_view& name : names) {
-      const auto [index, has_version] = in.flagged();
+      const auto [index, has_version] = flagged(in, kDialectVersions);
       name = tables_.string_at(index, in);
       dialects.push_back(dialect_named(name));
       uint8_t id = 0;
       if (has_version) in.section(id);
     }
-    in.number();  // how many op names follow
+    if (format_ >= kOptionalLocations) in.number();  // how many op names follow
     while (!in.at_end()) {
       const std::string_view dialect = in.entry(names, in.number(), "dialect");
       for (size_t left = in.count(); left > 0; --left) {
-        kinds_.push_back(op_kind(dialect, tables_.string_at(in.flagged().value, in)));
+        kinds_.push_back(
+            op_kind(dialect, tables_.string_at(flagged(in, kPropertyLists).value, in)));
       }
     }
     return dialects;
@@ -203,11 +202,11 @@ class Reader {
     const auto [op_count, has_arguments] = in.flagged();
     if (has_arguments) {
       for (size_t left = in.count(); left > 0; --left) {
-        const auto [type, has_location] = in.flagged();
-        if (has_location) in.number();
+        const auto [type, has_location] = flagged(in, kOptionalLocations);
+        if (has_location || format_ < kOptionalLocations) in.number();
         region.arguments.push_back(define(tables_.type_at(type, in), numbering, in));
       }
-      if (in.byte() != 0) skip_use_orders(in, region.arguments.size());
+      if (format_ >= kUseOrders && in.byte() != 0) skip_use_orders(in, region.arguments.size());
     }
     for (uint64_t left = op_count; left > 0; --left) {
       region.operations.push_back(read_operation(in, numbering, depth));
@@ -222,7 +221,12 @@ class Reader {
     op.name = kind.name;
     op.location = tables_.location(in);
     if (!op.location.file) op.location.file = file_.location.file;
-    if (parts & kHasAttributes) op.attributes = tables_.attribute(in).fields;
+    if (!kind.is_known) fail_unknown(kind, op);
+    if (parts & kHasAttributes) {
+      Attribute dictionary = tables_.attribute(in);
+      for (NamedAttribute& field : dictionary.fields)
+        add_attribute(op, field.name, std::move(field.value));
+    }
     if (parts & kHasProperties) {
       read_properties(in.entry(properties_, in.number(), "property list"), kind, op);
     }
@@ -242,28 +246,29 @@ class Reader {
   void read_properties(Cursor in, const OpKind& kind, Operation& op) {
     if (kind.name == kModule) {
       const auto [name, has_name] = in.flagged();
-      if (has_name) add_property(op, "sym_name", tables_.attribute_at(name, in));
+      if (has_name) add_attribute(op, "sym_name", tables_.attribute_at(name, in));
     }
     op.attributes.reserve(op.attributes.size() + kind.properties.size());
     for (const std::string_view name : kind.properties) {
-      add_property(op, name, tables_.attribute(in));
+      add_attribute(op, name, tables_.attribute(in));
     }
+    if (!in.at_end() && !kind.versioned_name.empty()) fail_unknown(kind, op);
   }
 
   std::vector<Region> read_regions(Cursor& in, Numbering& outer, int depth) {
     const auto [count, is_isolated] = in.flagged();
+    const bool has_section = is_isolated && format_ >= kRegionSections;
     uint8_t id = 0;
-    Cursor section = is_isolated ? in.section(id) : in;
+    Cursor section = has_section ? in.section(id) : in;
     Numbering own;
     std::vector<Region> regions;
-    for (uint64_t left = count; left > 0; --left) {
-      regions.push_back(is_isolated ? read_region(section, own, depth)
-                                    : read_region(in, outer, depth));
-    }
+    for (uint64_t left = count; left > 0; --left)
+      regions.push_back(read_region(has_section ? section : in, is_isolated ? own : outer, depth));
     return regions;
   }
 
   const BytecodeFile& file_;
+  Format format_;
   Tables tables_;
   std::vector<OpKind> kinds_;
   std::vector<Cursor> properties_;
@@ -279,9 +284,9 @@ bool is_bytecode(std::string_view content) {
 Module read_bytecode(std::string_view content, const std::string& file_name) {
   const BytecodeFile file{content, Location::in_file(file_name)};
   Cursor in(file, content);
-  read_header(in, file.location);
+  const Format format = read_header(in, file.location);
   const Sections sections(in);
-  return Reader(file, sections).read_module(sections[kOperations]);
+  return Reader(file, format, sections).read_module(sections[kOperations]);
 }
 
 }  // namespace tenfold::mlir

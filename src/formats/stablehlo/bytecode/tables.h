@@ -48,6 +48,7 @@ class Tables {
   // attributes.cc
   Attribute builtin_attribute(Cursor in);
   Attribute vhlo_attribute(Cursor in);
+  Attribute vhlo_mesh_attribute(uint64_t code, Cursor& in);
   Attribute array(Cursor& in);
   Attribute dictionary(Cursor& in);
   Attribute number(Cursor& in);

@@ -15,7 +15,7 @@ struct NamedCode {
 // clang-format off
 constexpr NamedCode kBuiltinNames[] = {
   {1, "index"}, {3, "bf16"}, {4, "f16"}, {5, "f32"}, {6, "f64"}, {7, "f80"}, {8, "f128"},
-  {10, "memref<...>"}, {11, "memref<...>"}, {12, "none"}, {18, "tensor<*x...>"},
+  {12, "none"}, {18, "tensor<*x...>"},
 };
 constexpr NamedCode kVhloNames[] = {
   {0, "i1"}, {2, "bf16"}, {3, "f16"}, {4, "f32"}, {5, "f64"}, {6, "f8E4M3FN"}, {7, "f8E5M2"},
@@ -25,7 +25,7 @@ constexpr NamedCode kVhloNames[] = {
   {27, "f8E4M3FNUZ"}, {28, "f8E5M2FNUZ"}, {29, "f8E4M3B11FNUZ"}, {30, "!quant.uniform<...>"},
   {31, "i2"}, {32, "ui2"}, {33, "none"}, {34, "tf32"}, {35, "f8E4M3"}, {36, "f8E3M4"},
   {37, "f4E2M1FN"}, {38, "f6E2M3FN"}, {39, "f6E3M2FN"}, {40, "f8E8M0FNU"},
-  {41, "memref<...>"}, {42, "!stablehlo.future<...>"},
+  {42, "!stablehlo.future<...>"}, {43, "f8E5M3FNU"},
 };
 // clang-format on
 
@@ -53,12 +53,21 @@ Type integer_type(uint64_t width_and_sign) {
 }  // namespace
 
 Type Tables::builtin_type(Cursor in) {
-  enum : uint8_t { kInteger, kFunction = 2, kComplex = 9, kTensor = 13, kEncodedTensor, kTuple };
+  enum : uint8_t {
+    kInteger,
+    kFunction = 2,
+    kComplex = 9,
+    kBuffer,
+    kTensor = 13,
+    kEncodedTensor,
+    kTuple
+  };
   switch (const uint64_t code = in.number()) {
     case kInteger: return integer_type(in.number());
     case kFunction: return function_type(in);
     case kComplex: return complex_of(type(in));
     case kEncodedTensor: in.number(); return tensor_type(in);
+    case kBuffer:
     case kTensor: return tensor_type(in);
     case kTuple: return Type::tuple(types(in));
     default: return type_with_code(kBuiltinNames, code);
@@ -66,11 +75,20 @@ Type Tables::builtin_type(Cursor in) {
 }
 
 Type Tables::vhlo_type(Cursor in) {
-  enum : uint8_t { kComplex = 1, kFunction = 8, kTensor = 20, kEncodedTensor, kToken, kTuple };
+  enum : uint8_t {
+    kComplex = 1,
+    kFunction = 8,
+    kTensor = 20,
+    kEncodedTensor,
+    kToken,
+    kTuple,
+    kBuffer = 41
+  };
   switch (const uint64_t code = in.number()) {
     case kComplex: return complex_of(type(in));
     case kFunction: return function_type(in);
     case kEncodedTensor: in.number(); return tensor_type(in);
+    case kBuffer:
     case kTensor: return tensor_type(in);
     case kToken: return Type::token();
     case kTuple: return Type::tuple(types(in));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/expansions.h"
 #include "formats/stablehlo/import/handlers.h"
 #include "ir/element_type.h"
 #include "ir/elements.h"
@@ -242,7 +243,21 @@ Bundles batch_norm(const Site& site) {
       {{Attr::Epsilon, site.real("epsilon")}, {Attr::Axis, site.integer("feature_index")}});
 }
 
+Bundles import_rng_bit_generator(const Site& site) {
+  const int64_t algorithm =
+      site.choice(site.attribute("rng_algorithm"), {"DEFAULT", "THREE_FRY", "PHILOX"});
+  return add_op(site, Op::RngBitGenerator, site.arrays(), {{Attr::Algorithm, algorithm}});
+}
+
+Bundles import_rng(const Site& site) {
+  const auto distribution = static_cast<Distribution>(
+      site.choice(site.attribute("rng_distribution"), {"UNIFORM", "NORMAL"}));
+  return one(add_rng(site.builder(), distribution, site.operand(0), site.operand(1),
+                     site.known_operand(2)));
+}
+
 constexpr Handler kHandlers[] = {
+    {"arith.constant", import_constant},
     {"stablehlo.batch_norm_grad", batch_norm<Op::BatchNormGrad>},
     {"stablehlo.batch_norm_inference", batch_norm<Op::BatchNormInference>},
     {"stablehlo.batch_norm_training", batch_norm<Op::BatchNormTraining>},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/expansions.h"
 #include "formats/scanner.h"
 #include "formats/stablehlo/import/handlers.h"
 #include "formats/stablehlo/import/shardings.h"
@@ -21,15 +22,6 @@ const Attribute* dictionary_of(const Site& site) {
     if (config && config->kind == Attribute::Kind::Dictionary) return config;
   }
   return nullptr;
-}
-
-Bundles import_zeros(const Site& site) {
-  return one(site.builder().full(site.result_shape(), 0));
-}
-
-template <Op Which>
-Bundles import_as(const Site& site) {
-  return site.as_results(site.builder().add(Which, site.arrays()));
 }
 
 /// Sizes are static, so whether it holds is known.
@@ -57,16 +49,8 @@ Bundles import_approximate_top_k(const Site& site) {
 }
 
 constexpr Handler kTargets[] = {
-    {"AllocateBuffer", import_zeros},
-    {"ApproxTopK", import_approximate_top_k},
-    {"LayoutConstraint", import_identity},
-    {"ProductOfElementaryHouseholderReflectors", import_as<Op::HouseholderProduct>},
-    {"Qr", import_as<Op::Qr>},
-    {"SPMDFullToShardShape", import_full_to_shard},
-    {"SPMDShardToFullShape", import_shard_to_full},
-    {"Sharding", import_identity},
-    {"annotate_device_placement", import_identity},
-    {"dce_sink", import_nothing},
+    {"ApproxTopK", import_approximate_top_k},       {"SPMDFullToShardShape", import_full_to_shard},
+    {"SPMDShardToFullShape", import_shard_to_full}, {"dce_sink", import_nothing},
     {"shape_assertion", import_shape_assertion},
 };
 
@@ -164,6 +148,8 @@ Bundles import_host_call(const Site& site) {
   for (size_t i = 0; i < shapes.size(); ++i) {
     shapes[i] = shapes[i].with_dims(pick(shapes[i].dims(), made[i]));
   }
+  if (const Attribute* tilings = site.find("result_tilings"); tilings && !tilings->elements.empty())
+    site.unsupported("tiled layouts are not supported");
   Attributes attributes = host_call_attributes(site);
   attributes.set({Attr::OperandLayouts, recorded_layouts(given)});
   attributes.set({Attr::ResultLayouts, recorded_layouts(made)});
@@ -180,6 +166,10 @@ Bundles import_custom_call(const Site& site) {
   const std::string& target = site.string("call_target_name");
   for (const Handler& handler : kTargets) {
     if (handler.name == target) return handler.import(site);
+  }
+  if (const std::optional<Values> results = add_builtin_call(
+          site.builder(), target, leaves_of(site.operands()), site.result_leaves())) {
+    return site.as_results(*results);
   }
   std::optional<Bundles> own = import_own_op(site, target, dictionary_of(site));
   return own ? *std::move(own) : import_host_call(site);

@@ -1,6 +1,7 @@
 // Collectives and transfers.
 
 #include "formats/stablehlo/import/handlers.h"
+#include "formats/stablehlo/import/shardy.h"
 #include "ir/collectives.h"
 #include "ir/limits.h"
 #include "support/numbers.h"
@@ -15,6 +16,8 @@ bool flag(const Site& site, std::string_view name) {
 
 /// A row for each group. Shorter groups end in -1.
 Groups rows_of(const Site& site, std::string_view name) {
+  if (const Attribute* axes = site.find(name); axes && axes->kind == Attribute::Kind::Struct)
+    return read_mesh_groups(site.scope().module(), *axes, site.op());
   const Dims ids = site.integers(name);
   if (ids.empty()) return {};
   const Dims& dims = site.attribute(name).type.dims;

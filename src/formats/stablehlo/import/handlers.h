@@ -25,8 +25,6 @@ std::span<const Handler> sharding_handlers();
 Bundles import_op(const Site& site);
 
 Bundles import_custom_call(const Site& site);
-Bundles import_rng(const Site& site);
-Bundles import_rng_bit_generator(const Site& site);
 Bundles import_nothing(const Site& site);
 Bundles import_identity(const Site& site);
 /// Adds the op's one region here, on its operands.

@@ -4,6 +4,7 @@
 
 #include "formats/scanner.h"
 #include "formats/stablehlo/import/handlers.h"
+#include "ir/dot_algorithm.h"
 #include "ir/element_type.h"
 #include "support/numbers.h"
 
@@ -20,30 +21,40 @@ void set_precisions(const Site& site, Attributes& attributes) {
   attributes.set({Attr::RhsPrecision, precision(config->elements.back())});
 }
 
-/// The float type that a field of the dot algorithm names, or `otherwise` if it is none of ours.
-ElementType algorithm_type(const Site& site, std::string_view field, ElementType otherwise) {
-  const Attribute* value = site.find(field);
-  const bool is_known = value && value->type.kind == Type::Kind::Scalar;
-  return is_known && is_float(otherwise) ? value->type.element : otherwise;
+/// StableHLO describes an algorithm by its parts, and HLO by a name that is made of them.
+int64_t dot_algorithm(const Site& site) {
+  if (!site.find("accumulation_type")) return 0;
+  const auto type_name = [&](std::string_view field) {
+    const std::string name = to_text(site.attribute(field).type);
+    return name.starts_with("f8") ? "any_f8" : name;
+  };
+  std::string name = text("dot_{}_{}_{}", type_name("lhs_precision_type"),
+                          type_name("rhs_precision_type"), type_name("accumulation_type"));
+  if (const int64_t passes = site.integer("num_primitive_operations"); passes != 1)
+    name += text("_x{}", passes);
+  if (site.integer("allow_imprecise_accumulation") != 0) name += "_fast_accum";
+  const auto* found = std::ranges::find(kDotAlgorithms, name, &DotAlgorithm::name);
+  if (found == std::end(kDotAlgorithms)) site.unsupported("unknown algorithm {}", excerpt(name));
+  return found - std::begin(kDotAlgorithms);
 }
 
-/// An algorithm that splits each number into several narrow ones approaches the full product,
-/// which is what it gets.
-Value rounded_for_algorithm(const Site& site, Value x, std::string_view field) {
-  if (site.integer("num_primitive_operations", 1) != 1) return x;
-  return site.builder().convert(x, algorithm_type(site, field, x.type()));
+/// Only StableHLO says which 8-bit type an algorithm rounds to.
+Value rounded_to_f8(const Site& site, Value x, std::string_view field) {
+  const Attribute* type = site.find(field);
+  const bool is_f8 = type && to_text(type->type).starts_with("f8") && is_float(x.type());
+  return is_f8 ? site.builder().convert(x, type->type.element) : x;
 }
 
 Bundles add_dot(const Site& site, Attributes attributes) {
+  for (const char* extension : {"block_scaling_config", "sparsity_config"}) {
+    if (site.find(extension)) site.unsupported("{} is not supported", extension);
+  }
   site.expect_operands(2);
   set_precisions(site, attributes);
-  GraphBuilder& builder = site.builder();
-  const Values operands = {rounded_for_algorithm(site, site.operand(0), "lhs_precision_type"),
-                           rounded_for_algorithm(site, site.operand(1), "rhs_precision_type")};
-  const ElementType sum_type = algorithm_type(site, "accumulation_type", site.result_type());
-  const Value sum =
-      builder.add(Op::Dot, operands, std::move(attributes), {}, {Shape::scalar(sum_type)})[0];
-  return one(builder.convert(sum, site.result_type()));
+  attributes.set({Attr::DotAlgorithm, dot_algorithm(site)});
+  const Values operands = {rounded_to_f8(site, site.operand(0), "lhs_precision_type"),
+                           rounded_to_f8(site, site.operand(1), "rhs_precision_type")};
+  return one(tenfold::add_dot(site.builder(), operands, std::move(attributes), site.result_type()));
 }
 
 Bundles import_dot_general(const Site& site) {

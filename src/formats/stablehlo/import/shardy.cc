@@ -6,6 +6,7 @@
 #include "formats/stablehlo/text/lexer.h"
 #include "ir/limits.h"
 #include "ir/tiling.h"
+#include "support/join.h"
 #include "support/numbers.h"
 
 namespace tenfold::mlir {
@@ -99,6 +100,51 @@ void complete(const Lexer& in, Axes& axes, int64_t places) {
   if (product(axes.sizes) != places) in.fail("an axis of the mesh is used twice");
 }
 
+Mesh mesh_named(const ModuleImport& module, const std::string& name) {
+  const Attribute* mesh = module.mesh(name);
+  if (!mesh) fail(Code::InvalidArgument, {}, "the module has no mesh {}", excerpt(name));
+  Document document(mesh->text, "");
+  Lexer in(document);
+  return read_mesh(in);
+}
+
+const Attribute& field(const Attribute& owner, std::string_view name) {
+  const Attribute* value = owner.find(name);
+  if (!value) fail(Code::InvalidArgument, {}, "{} lacks {}", excerpt(to_text(owner)), name);
+  return *value;
+}
+
+/// A #stablehlo.mesh_axis or #stablehlo.axis_ref, as Shardy writes it.
+std::string axis_text(const Attribute& axis) {
+  const std::string name = to_text(field(axis, "name"));
+  if (const Attribute* size = axis.find("size")) return text("{}={}", name, size->integer);
+  const Attribute* part = axis.find("sub_axis_info");
+  if (!part) return name;
+  return text("{}:({}){}", name, field(*part, "pre_size").integer, field(*part, "size").integer);
+}
+
+/// A symbol, a #sdy.mesh or a #stablehlo.mesh.
+Mesh mesh_of(const ModuleImport& module, const Attribute& mesh) {
+  if (mesh.kind == Attribute::Kind::Symbol || mesh.kind == Attribute::Kind::String)
+    return mesh_named(module, mesh.text);
+  std::string spelled = mesh.text;
+  if (mesh.kind == Attribute::Kind::Struct) {
+    spelled = text("mesh<[{}]", join_text(field(mesh, "axes").elements, ",", axis_text));
+    const Attribute* ids = mesh.find("device_ids");
+    if (ids && ids->kind == Attribute::Kind::Dense && ids->type.element == ElementType::S64 &&
+        product(ids->type.dims) <= kMaxDevices) {
+      const Literal listed = expanded(*ids);
+      spelled += text(", device_ids=[{}]", join_text(listed.values<int64_t>(), ","));
+    } else if (ids) {
+      fail(Code::InvalidArgument, {}, "device_ids must be a tensor of i64");
+    }
+    spelled += ">";
+  }
+  Document document(spelled, "");
+  Lexer in(document);
+  return read_mesh(in);
+}
+
 class ShardingReader {
  public:
   explicit ShardingReader(const ModuleImport& module) : module_(module) {}
@@ -121,13 +167,7 @@ class ShardingReader {
 
  private:
   Mesh read_mesh_or_name(Lexer& in) const {
-    if (in.peek() != '@') return read_mesh(in);
-    const std::string name = in.symbol();
-    const Attribute* mesh = module_.mesh(name);
-    if (!mesh) in.fail("the module has no mesh {}", excerpt(name));
-    Document document(mesh->text, "");
-    Lexer definition(document);
-    return read_mesh(definition);
+    return in.peek() == '@' ? mesh_named(module_, in.symbol()) : read_mesh(in);
   }
 
   /// `<@mesh, [{"x", ?}p1, {}], replicated={"y"}, unreduced={"z"}>`
@@ -180,11 +220,11 @@ class ShardingReader {
 
 /// Places within an attribute's own text would mean nothing to the user.
 template <typename Read>
-auto located_at(const Operation& user, const Read& read) {
+auto located_at(const Operation& user, const Read& read, std::string_view part = "a sharding") {
   try {
     return read();
   } catch (const Error& error) {
-    fail(error.code(), user.location, "{}: in a sharding: {}", user.name, error.message());
+    fail(error.code(), user.location, "{}: in {}: {}", user.name, part, error.message());
   }
 }
 
@@ -193,6 +233,28 @@ auto located_at(const Operation& user, const Read& read) {
 std::vector<StatedSharding> read_shardings(const ModuleImport& module, const Attribute& attribute,
                                            const Operation& user) {
   return located_at(user, [&] { return ShardingReader(module).read_all(attribute); });
+}
+
+Groups read_mesh_groups(const ModuleImport& module, const Attribute& attribute,
+                        const Operation& user) {
+  const auto read = [&] {
+    const Mesh mesh = mesh_of(module, field(attribute, "mesh"));
+    const std::string listed = join_text(field(attribute, "axes").elements, ",", axis_text) + "}";
+    Document document(listed, "");
+    Lexer in(document);
+    Axes axes;
+    in.list("}", [&] { read_axis(in, mesh, axes); });
+    const int64_t count = product(mesh.sizes) / product(axes.sizes);
+    complete(in, axes, product(mesh.sizes));
+    // The listed axes come first, so the group changes fastest.
+    const Dims places = strided_offsets(axes.sizes, axes.strides);
+    Groups groups(count);
+    for (int64_t i = 0; i < std::ssize(places); ++i)
+      groups[i % count].push_back(mesh.ids.empty() ? places[i] : mesh.ids[places[i]]);
+    std::ranges::sort(groups);
+    return groups;
+  };
+  return located_at(user, read, "replica_groups");
 }
 
 Dims read_manual_axes(const ModuleImport& module, const Operation& computation) {

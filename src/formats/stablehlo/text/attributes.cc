@@ -74,6 +74,24 @@ std::optional<Attribute> accept_struct(Lexer& in, std::string_view name) {
   return Attribute::of_struct(std::string(name), std::move(fields));
 }
 
+/// `<a = 1>`: within a struct, another goes without its name.
+Attribute read_nameless_struct(Lexer& in) {
+  NamedAttributes fields;
+  read_fields(in, "<", ">", fields);
+  return Attribute::of_struct("stablehlo.struct", std::move(fields));
+}
+
+/// `(2)4`
+std::optional<Attribute> accept_sub_axis(Lexer& in) {
+  Lexer ahead = in;
+  if (!ahead.accept("(") || !ahead.at_digit()) return {};
+  NamedAttributes fields = {{"pre_size", Attribute::of_integer(ahead.integer())}};
+  ahead.expect(")");
+  fields.push_back({"size", Attribute::of_integer(ahead.integer())});
+  in = ahead;
+  return Attribute::of_struct("stablehlo.sub_axis_info", std::move(fields));
+}
+
 Attribute read_dialect_attribute(Lexer& in) {
   const Lexer start = in;
   const std::string_view name = in.prefixed_name('#').substr(1);
@@ -86,6 +104,7 @@ Attribute read_dialect_attribute(Lexer& in) {
 }
 
 Attribute read_named_attribute(Lexer& in) {
+  if (std::optional<Attribute> found = accept_sub_axis(in)) return std::move(*found);
   if (in.accept_keyword("true")) return Attribute::of_flag(true);
   if (in.accept_keyword("false")) return Attribute::of_flag(false);
   if (in.accept_keyword("unit")) return {};
@@ -135,6 +154,7 @@ Attribute read_attribute(Lexer& in) {
     case '"': return Attribute::of_string(in.string());
     case '@': return Attribute::of_symbol(in.symbol());
     case '[': return read_array(in);
+    case '<': return read_nameless_struct(in);
     case '{': {
       NamedAttributes fields;
       read_fields(in, "{", "}", fields);

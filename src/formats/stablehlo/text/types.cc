@@ -16,7 +16,7 @@ int64_t read_size(Lexer& in) {
   return size;
 }
 
-/// After the word "tensor", which is at `start`.
+/// After the word "tensor" or "memref", which is at `start`.
 Type read_tensor(Lexer& in, const Lexer& start) {
   in.expect("<");
   bool is_supported = !in.accept("*x");
@@ -49,7 +49,8 @@ Type read_type(Lexer& in) {
   }
   const Lexer start = in;
   std::string name(in.peek() == '!' ? in.prefixed_name('!') : in.identifier("a type"));
-  if (name == "tensor") return read_tensor(in, start);
+  // A pinned buffer is used once, and ops say which result it becomes, so it acts as a tensor.
+  if (name == "tensor" || name == "memref") return read_tensor(in, start);
   if (name == "tuple") return Type::tuple(read_type_list(in, "<", ">"));
   if (name == "!stablehlo.token") return Type::token();
   if (in.peek() == '<') name += in.skip_brackets();

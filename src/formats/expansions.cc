@@ -1,12 +1,12 @@
-// Random numbers.
+#include "formats/expansions.h"
 
+#include <algorithm>
 #include <numbers>
 
-#include "formats/stablehlo/import/handlers.h"
 #include "ir/element_type.h"
 #include "ir/host_calls.h"
 
-namespace tenfold::mlir {
+namespace tenfold {
 namespace {
 
 /// Doubles strictly between 0 and 1.
@@ -45,26 +45,49 @@ Value normal(GraphBuilder& builder, Value mean, Value deviation, Value bits) {
   return builder.convert(affine(builder, mean, deviation, standard), mean.type());
 }
 
+struct BuiltinTarget {
+  std::string_view name;
+  Op op;
+};
+
+// Copy stands for the operands themselves, and Constant for memory that nothing has written yet.
+constexpr BuiltinTarget kBuiltinTargets[] = {
+    {"AllocateBuffer", Op::Constant},
+    {"CreateBuffer", Op::Constant},
+    {"LayoutConstraint", Op::Copy},
+    {"Pin", Op::Copy},
+    {"ProductOfElementaryHouseholderReflectors", Op::HouseholderProduct},
+    {"Qr", Op::Qr},
+    {"Sharding", Op::Copy},
+    {"Unpin", Op::Copy},
+    {"annotate_device_placement", Op::Copy},
+    {"cpu_digamma_ffi", Op::Digamma},
+    {"cpu_lgamma_ffi", Op::Lgamma},
+};
+
 }  // namespace
 
-Bundles import_rng_bit_generator(const Site& site) {
-  const int64_t algorithm =
-      site.choice(site.attribute("rng_algorithm"), {"DEFAULT", "THREE_FRY", "PHILOX"});
-  return add_op(site, Op::RngBitGenerator, site.arrays(), {{Attr::Algorithm, algorithm}});
-}
-
 // The op has no state, yet must give other numbers each time, so it asks the host for a seed.
-Bundles import_rng(const Site& site) {
-  GraphBuilder& builder = site.builder();
-  const bool is_normal = site.choice(site.attribute("rng_distribution"), {"UNIFORM", "NORMAL"});
-  const Shape shape(site.result_type(), site.known_operand(2));
+Value add_rng(GraphBuilder& builder, Distribution distribution, Value a, Value b,
+              const Dims& dims) {
   const Attributes call = {{Attr::Target, std::string(kFreshSeedTarget)}, {Attr::SideEffect, true}};
   const Value state = builder.add(Op::CustomCall, {}, call, {}, {Shape(ElementType::U64, {2})})[0];
   const Value bits = builder.add(Op::RngBitGenerator, {state}, {}, {},
-                                 {state.shape(), shape.with_type(ElementType::U64)})[1];
-  const Value a = builder.broadcast(site.operand(0), shape.dims());
-  const Value b = builder.broadcast(site.operand(1), shape.dims());
-  return one(is_normal ? normal(builder, a, b, bits) : uniform(builder, a, b, bits));
+                                 {state.shape(), Shape(ElementType::U64, dims)})[1];
+  const auto draw = distribution == Distribution::Normal ? normal : uniform;
+  const Value first = builder.broadcast(a, dims);
+  return draw(builder, first, builder.broadcast(b, dims), bits);
 }
 
-}  // namespace tenfold::mlir
+std::optional<Values> add_builtin_call(GraphBuilder& builder, std::string_view target,
+                                       const Values& operands, std::span<const Shape> results) {
+  const auto* row = std::ranges::find(kBuiltinTargets, target, &BuiltinTarget::name);
+  if (row == std::end(kBuiltinTargets)) return std::nullopt;
+  if (row->op == Op::Copy) return operands;
+  if (row->op != Op::Constant) return builder.add(row->op, operands);
+  Values zeros;
+  for (const Shape& shape : results) zeros.push_back(builder.full(shape, 0));
+  return zeros;
+}
+
+}  // namespace tenfold
