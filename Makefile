@@ -102,8 +102,11 @@ build: configure
 cli: configure
 	cmake --build --preset $(PRESET) --target tenfold_cli
 
+# The command needs nothing of Python's.
+HEADERS = headers
+cli: HEADERS =
 configure:
-	@tools/setup build
+	@tools/setup build $(HEADERS)
 	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
 
 clean:

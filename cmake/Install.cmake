@@ -7,7 +7,11 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(tenfold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
 install(TARGETS tenfold tenfold_cli EXPORT tenfold)
-install(TARGETS tenfold_pjrt tenfold_python)
+install(TARGETS tenfold_pjrt)
+get_target_property(kind tenfold_python TYPE)
+if(kind STREQUAL SHARED_LIBRARY)
+  install(TARGETS tenfold_python)
+endif()
 if(TARGET tenfold_mpi)
   install(TARGETS tenfold_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

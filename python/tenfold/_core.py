@@ -15,7 +15,7 @@ DispatchedCalls = bind("tenfold_make_dispatcher_type", 0)()
 set_function = bind("tenfold_set_function", 3)
 forget_choices = bind("tenfold_forget_choices", 2)
 
-set_up_arrays = bind("tenfold_set_up_arrays", 4)
+set_up_arrays = bind("tenfold_set_up_arrays", 3)
 set_up_trees = bind("tenfold_set_up_trees", 2)
 flatten = bind("tenfold_flatten", 2)
 unflatten = bind("tenfold_unflatten", 2)

@@ -38,7 +38,6 @@ def flatten_call(
 def version_count(calls: CompiledCalls, /) -> int: ...
 def set_tracing(is_tracing: bool, /) -> None: ...
 def set_up_arrays(
-    numpy_table: object,
     dtypes: Sequence[tuple[str, np.dtype[Any]]],
     array_class: type,
     normalize: Callable[[Any], NDArray[Any]],

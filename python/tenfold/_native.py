@@ -3,6 +3,7 @@ capsules, and they let other threads run while they work."""
 
 import ctypes
 import enum
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NewType
@@ -30,6 +31,12 @@ class Error(Exception):
         super().__init__(message)
         self.code = Code(code)
 
+
+if "t" in sys.abiflags:
+    raise ImportError(
+        "this part of Tenfold needs a Python with the global interpreter lock, but this one is "
+        "free-threaded: only the JAX backend and the command work here"
+    )
 
 _library = ctypes.PyDLL(str(Path(__file__).parent / "lib" / "libtenfold_python.so"))
 

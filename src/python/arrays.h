@@ -6,7 +6,7 @@
 #include "python/object.h"
 #include "tenfold/shape.h"
 
-// NumPy's arrays, read in place through NumPy's ABI, and tenfold.array.Array, which wraps them.
+// NumPy's arrays, read in place, and tenfold.array.Array, which wraps them.
 namespace tenfold::python {
 
 struct NumpyView {

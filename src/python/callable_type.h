@@ -12,15 +12,11 @@ template <typename State>
 class CallableType {
  public:
   static Object make(const char* name) {
-    constexpr int kCall = 50;
-    constexpr int kDeallocate = 52;
-    constexpr int kNew = 65;
-    constexpr unsigned kMayBeBase = 1 << 10;
-    PyType_Slot slots[] = {{kCall, reinterpret_cast<void*>(call)},
-                           {kDeallocate, reinterpret_cast<void*>(destroy)},
-                           {kNew, reinterpret_cast<void*>(create)},
+    PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call)},
+                           {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+                           {Py_tp_new, reinterpret_cast<void*>(create)},
                            {}};
-    PyType_Spec spec = {name, sizeof(Instance), 0, kMayBeBase, slots};
+    PyType_Spec spec = {name, sizeof(Instance), 0, Py_TPFLAGS_BASETYPE, slots};
     return Object(PyType_FromSpec(&spec));
   }
 
@@ -32,7 +28,7 @@ class CallableType {
     State* state;
   };
 
-  static PyObject* create(PyObject* type, PyObject* /*arguments*/, PyObject* /*keywords*/) {
+  static PyObject* create(PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*keywords*/) {
     return entry([&] {
       Object self(PyType_GenericAlloc(type, 0));
       reinterpret_cast<Instance*>(self.get())->state = new State();
@@ -41,11 +37,10 @@ class CallableType {
   }
 
   static void destroy(PyObject* self) {
-    constexpr int kFree = 74;
-    PyObject* type = self->type;
+    PyTypeObject* type = Py_TYPE(self);
     delete reinterpret_cast<Instance*>(self)->state;
-    reinterpret_cast<void (*)(void*)>(PyType_GetSlot(type, kFree))(self);
-    Py_DecRef(type);
+    reinterpret_cast<freefunc>(PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DecRef(reinterpret_cast<PyObject*>(type));
   }
 
   static PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) {

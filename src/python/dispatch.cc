@@ -16,12 +16,12 @@ constexpr size_t kMostChoices = 1024;
 constexpr int kDeepestList = 64;
 
 bool is_list_or_tuple(PyObject* value) {
-  constexpr unsigned long kListOrTuple = (1UL << 25) | (1UL << 26);
-  return (PyType_GetFlags(value->type) & kListOrTuple) != 0;
+  return PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS) !=
+         0;
 }
 
 bool is_declined(const Object& result) {
-  return result.get() == &_Py_NotImplementedStruct;
+  return result.get() == Py_NotImplemented;
 }
 
 /// All that a choice of handler depends on: the keywords, and the types of the arguments and of
@@ -71,14 +71,14 @@ class CallTypes {
   };
 
   bool add(PyObject* value, int depth) {
-    marks_.push_back({value->type, depth});
+    marks_.push_back({reinterpret_cast<PyObject*>(Py_TYPE(value)), depth});
     return !is_list_or_tuple(value) || add_items(value, depth);
   }
 
   /// Each kind of item counts once, so that lists of all lengths share a choice.
   bool add_items(PyObject* list, int depth) {
     if (depth == kDeepestList) return false;
-    const bool is_tuple = PyType_IsSubtype(list->type, &PyTuple_Type) != 0;
+    const bool is_tuple = PyTuple_Check(list) != 0;
     const ssize_t count = is_tuple ? PyTuple_Size(list) : PyList_Size(list);
     const ssize_t first = std::ssize(marks_);
     for (ssize_t i = 0; i < count; ++i) {
@@ -89,7 +89,7 @@ class CallTypes {
       if (std::search(marks_.begin() + first, item, item, marks_.end()) != item)
         marks_.erase(item, marks_.end());
     }
-    marks_.push_back({&_Py_NoneStruct, depth});
+    marks_.push_back({Py_None, depth});
     return true;
   }
 

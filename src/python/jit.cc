@@ -39,7 +39,7 @@ class Arguments {
         for (const int64_t size : view.dims) key.distinguish(size);
         addresses_.push_back(view.data);
       } else {
-        key.distinguish(reinterpret_cast<intptr_t>(leaf.get()->type));
+        key.distinguish(reinterpret_cast<intptr_t>(Py_TYPE(leaf.get())));
         numbers_.reserve(leaves.size());
         addresses_.push_back(&numbers_.emplace_back(number_of(leaf)));
       }
@@ -51,9 +51,9 @@ class Arguments {
  private:
   static Number number_of(const Object& leaf) {
     PyObject* value = leaf.get();
-    if (value->type == &PyBool_Type) return {.flag = leaf.is_true()};
-    if (value->type == &PyLong_Type) return {.integer = leaf.integer()};
-    if (value->type == &PyFloat_Type) return {.parts = {PyFloat_AsDouble(value)}};
+    if (Py_TYPE(value) == &PyBool_Type) return {.flag = leaf.is_true()};
+    if (Py_TYPE(value) == &PyLong_Type) return {.integer = leaf.integer()};
+    if (Py_TYPE(value) == &PyFloat_Type) return {.parts = {PyFloat_AsDouble(value)}};
     return {.parts = {PyComplex_RealAsDouble(value), PyComplex_ImagAsDouble(value)}};
   }
 
@@ -117,7 +117,7 @@ class Jit {
     structure.begin_tuple(2);
     structure.begin_tuple(count);
     for (ssize_t i = 0; i < count; ++i) {
-      PyObject* value = i == 0 && ignores_first_ ? &_Py_NoneStruct : PyTuple_GetItem(arguments, i);
+      PyObject* value = i == 0 && ignores_first_ ? Py_None : PyTuple_GetItem(arguments, i);
       add_argument(value, std::ranges::count(static_positions_, i) > 0);
     }
     structure.begin_dict(keywords != nullptr ? PyDict_Size(keywords) : 0);

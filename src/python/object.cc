@@ -95,14 +95,14 @@ void Object::append(const Object& item) const {
 }
 
 void without_lock(FunctionRef<void()> work) {
-  void* thread = PyEval_SaveThread();
+  PyThreadState* thread = PyEval_SaveThread();
   const std::exception_ptr failure = failure_of(work);
   PyEval_RestoreThread(thread);
   if (failure) std::rethrow_exception(failure);
 }
 
 void with_lock(FunctionRef<void()> work) {
-  const int state = PyGILState_Ensure();
+  const PyGILState_STATE state = PyGILState_Ensure();
   const std::exception_ptr failure = failure_of(work);
   PyGILState_Release(state);
   if (failure) std::rethrow_exception(failure);

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <Python.h>
+
 #include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "python/abi.h"
 #include "support/function_ref.h"
 
 // Python's objects, exceptions and lock, as C++ likes them.
@@ -23,7 +24,7 @@ class Object {
   /// Bytes that are not UTF-8 are escaped.
   static Object of(std::string_view text);
   static Object of(int64_t integer);
-  static Object none() { return borrow(&_Py_NoneStruct); }
+  static Object none() { return borrow(Py_None); }
   template <typename Items, typename Convert>
   static Object list(const Items& items, Convert convert) {
     Object result(PyList_New(0));
@@ -35,7 +36,7 @@ class Object {
   PyObject* get() const { return pointer_.get(); }
   PyObject* release() { return pointer_.release(); }
 
-  bool is_none() const { return get() == &_Py_NoneStruct; }
+  bool is_none() const { return get() == Py_None; }
   bool is_true() const;
   int64_t integer() const;
   Object attribute(const char* name) const;

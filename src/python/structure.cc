@@ -19,7 +19,7 @@ PyObject* decompose = nullptr;
 PyObject* refuse_static = nullptr;
 
 bool is_number(PyObject* value) {
-  const PyObject* type = value->type;
+  const PyTypeObject* type = Py_TYPE(value);
   return type == &PyFloat_Type || type == &PyLong_Type || type == &PyBool_Type ||
          type == &PyComplex_Type;
 }
@@ -30,14 +30,13 @@ uint64_t mixed(uint64_t hash, uint64_t word) {
 }
 
 bool is_same(PyObject* a, PyObject* b) {
-  constexpr int kEqual = 2;
   if (a == b) return true;
-  if (a->type != b->type) return false;
-  if (a->type == &PyFloat_Type) {
+  if (Py_TYPE(a) != Py_TYPE(b)) return false;
+  if (Py_TYPE(a) == &PyFloat_Type) {
     return std::bit_cast<uint64_t>(PyFloat_AsDouble(a)) ==
            std::bit_cast<uint64_t>(PyFloat_AsDouble(b));
   }
-  if (a->type != &PyTuple_Type) return checked(PyObject_RichCompareBool(a, b, kEqual)) != 0;
+  if (Py_TYPE(a) != &PyTuple_Type) return checked(PyObject_RichCompareBool(a, b, Py_EQ)) != 0;
   if (PyTuple_Size(a) != PyTuple_Size(b)) return false;
   for (ssize_t i = 0; i < PyTuple_Size(a); ++i) {
     if (!is_same(PyTuple_GetItem(a, i), PyTuple_GetItem(b, i))) return false;
@@ -75,7 +74,7 @@ void Structure::add(PyObject* value, std::vector<Object>& leaves, bool sort_keys
     begin(Kind::Leaf);
     return leaves.push_back(Object::borrow(value));
   }
-  if (value == &_Py_NoneStruct || value->type == &PyUnicode_Type) return add_static(value);
+  if (value == Py_None || Py_TYPE(value) == &PyUnicode_Type) return add_static(value);
   if (depth == kMaxDepth) {
     fail(Code::InvalidArgument, {},
          "containers may nest {} deep, but one does more or holds itself", kMaxDepth);
@@ -83,11 +82,11 @@ void Structure::add(PyObject* value, std::vector<Object>& leaves, bool sort_keys
   const auto add_child = [&](const Object& child) {
     add(child.get(), leaves, sort_keys, depth + 1);
   };
-  if (value->type == &PyTuple_Type || value->type == &PyList_Type) {
+  if (Py_TYPE(value) == &PyTuple_Type || Py_TYPE(value) == &PyList_Type) {
     const ssize_t size = PySequence_Size(value);
-    begin(value->type == &PyList_Type ? Kind::List : Kind::Tuple, size);
+    begin(Py_TYPE(value) == &PyList_Type ? Kind::List : Kind::Tuple, size);
     for (ssize_t i = 0; i < size; ++i) add_child(Object(PySequence_GetItem(value, i)));
-  } else if (value->type == &PyDict_Type) {
+  } else if (Py_TYPE(value) == &PyDict_Type) {
     const Object keys(PyDict_Keys(value));
     if (sort_keys && PyList_Sort(keys.get()) != 0) PyErr_Clear();  // They need not have an order.
     begin_dict(PySequence_Size(keys.get()));
@@ -97,7 +96,7 @@ void Structure::add(PyObject* value, std::vector<Object>& leaves, bool sort_keys
     }
   } else {
     const Object parts(PyObject_CallFunction(decompose, "(O)", value));
-    if (parts.get()->type != &PyTuple_Type) return add_child(parts);
+    if (Py_TYPE(parts.get()) != &PyTuple_Type) return add_child(parts);
     begin(Kind::Custom);
     add_static(parts[1].get());
     add_static(parts[2].get());

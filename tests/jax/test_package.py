@@ -82,7 +82,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         "-w",
         tmp_path,
     )
-    (wheel,) = tmp_path.glob("tenfold-*-py3-none-linux_*.whl")
+    (wheel,) = tmp_path.glob("tenfold-*-cp311-abi3-linux_*.whl")
     run(*pip, "--python", bin_ / "python", "install", *offline, wheel, env={})
     (site / "jax.pth").write_text(str(Path(jax.__file__).parents[1]))
 

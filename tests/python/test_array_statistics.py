@@ -32,11 +32,25 @@ def assert_same(given, expected, roundings=0):
         np.testing.assert_array_equal(given, expected, strict=True)
 
 
+def reference(name):
+    """NumPy 2.0 has the running totals only under their older names."""
+    ufunc = {"cumulative_sum": np.add, "cumulative_prod": np.multiply}.get(name)
+    if hasattr(np, name):
+        return getattr(np, name)
+
+    def running(x, axis=0, dtype=None, include_initial=False):
+        x = np.atleast_1d(x)
+        x = np.insert(x, 0, ufunc.identity, axis) if include_initial else x
+        return ufunc.accumulate(x, axis, dtype)
+
+    return running
+
+
 def check(name, *arrays, roundings=0, expected=None, **options):
     function = getattr(xp, name)
     if expected is None:
         with warnings.catch_warnings(action="ignore"):
-            expected = getattr(np, name)(*arrays, **options)
+            expected = reference(name)(*arrays, **options)
     assert_same(function(*arrays, **options), expected, roundings)
     assert_same(tenfold.jit(lambda *xs: function(*xs, **options))(*arrays), expected, roundings)
 

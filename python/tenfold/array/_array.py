@@ -256,5 +256,4 @@ def _gives_view(key: Any) -> bool:
     )
 
 
-_numpy_table = vars(np._core._multiarray_umath)["_ARRAY_API"]  # type: ignore[attr-defined]
-_core.set_up_arrays(_numpy_table, list(DTYPES.items()), Array, readable)
+_core.set_up_arrays(list(DTYPES.items()), Array, readable)

@@ -41,7 +41,7 @@ def _comparable(x1: Array, x2: Array) -> list[Array]:
     return promoted(x1, x2) if result_type(x1, x2).kind in "iu" else [x1, x2]
 
 
-def _fits(x: Array, limits: np.iinfo[np.int64]) -> bool:
+def _fits(x: Array, limits: "np.iinfo[np.int64]") -> bool:
     number = known_number(x)
     return not is_weak(x) or isinstance(number, int) and limits.min <= number <= limits.max
 
