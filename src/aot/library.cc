@@ -6,6 +6,7 @@
 #include "aot/binary_files.h"
 #include "aot/header.h"
 #include "aot/names.h"
+#include "aot/old_files.h"
 #include "driver/stages.h"
 #include "formats/scanner.h"
 #include "ir/host_calls.h"
@@ -176,19 +177,27 @@ std::vector<std::string> write_library(const Model& model, const Options& option
   if (object.format == backend::ObjectFormat::Wasm)
     check_fits_wasm(interface, object.constant_bytes());
 
+  const OldFiles old(interface, paths.header);
   Outputs outputs;
   const fs::path folder = fs::path(paths.header).parent_path();
   outputs.add_text(paths.header, header);
+  old.check_code(paths.object);
   outputs.add(paths.object, [&](kernel::ByteSink sink) { write_object(object, sink); });
   if (paths.shared_library) {
+    old.check_code(*paths.shared_library);
     outputs.add(*paths.shared_library,
                 [&](kernel::ByteSink sink) { write_shared_library(object, sink); });
   }
   if (paths.empty_object) outputs.add_text(*paths.empty_object, backend::empty_object(machine));
-  if (options.threads > 1) outputs.add_text(folder / "tenfold_pool.h", kPoolHeader);
+  if (options.threads > 1) {
+    const std::string path = folder / "tenfold_pool.h";
+    old.check_pool_header(path);
+    outputs.add_text(path, kPoolHeader);
+  }
   if (interface.has_weights()) {
-    outputs.add(folder / (options.name + ".weights"),
-                [&](kernel::ByteSink sink) { write_weights(interface, sink); });
+    const std::string path = folder / (options.name + ".weights");
+    old.check_weights(path);
+    outputs.add(path, [&](kernel::ByteSink sink) { write_weights(interface, sink); });
   }
   return outputs.commit();
 }

@@ -40,7 +40,8 @@ struct Paths {
   static Paths in_folder(const std::string& folder, const std::string& name, bool shared);
 };
 
-/// Makes any missing folders. No file is replaced until all have been written. Returns their paths.
+/// Makes any missing folders. No file is replaced until all have been written, and none that an
+/// earlier compilation did not write. Returns their paths.
 std::vector<std::string> write_library(const Model& model, const Options& options,
                                        const Paths& paths);
 

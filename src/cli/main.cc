@@ -3,6 +3,7 @@
 #include <new>
 
 #include "command_line.h"
+#include "output_paths.h"
 
 namespace {
 
@@ -22,6 +23,7 @@ int main(int argc, char** argv) {
   try {
     const cli::Request request = cli::parse_command_line(argc, argv);
     if (!request.program.empty()) place = request.program;
+    cli::check_output_paths(request);
     if (request.command) request.command(request);
     return 0;
   } catch (const cli::UsageError& error) {

@@ -137,6 +137,30 @@ def test_a_failed_write_leaves_the_old_file(tenfold):
     assert sorted(os.listdir()) == ["out.npz", "p.hlo"]
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "run p.hlo --outputs p.hlo",
+        "run p.hlo --outputs link",
+        "run p.hlo --inputs in.npz --outputs ./in.npz",
+        "run p.hlo --infeed in.npz --outputs in.npz",
+        "run model --outputs model/variables/variables.index",
+        "compile p.hlo --out_metadata_object p.hlo",
+        "compile p.hlo --config in.npz --out_header in.npz",
+        "accuracy exp --results in.npz --plot in.npz",
+    ],
+)
+def test_an_output_does_not_replace_an_input(tenfold, arguments):
+    Path("p.hlo").write_text(ONES)
+    Path("link").symlink_to("p.hlo")
+    np.savez("in.npz")
+    Path("model/variables").mkdir(parents=True)
+    Path("model/variables/variables.index").write_text("index")
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    assert "this file is an input" in tenfold(arguments, status=1).stderr
+    assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+
+
 def test_links_and_permissions_survive(tenfold):
     Path("real.npz").touch(0o600)
     Path("link.npz").symlink_to("real.npz")
