@@ -203,6 +203,101 @@ def test_version_1_with_partitioned_variables(use_resource, as_text):
     assert_close(run("model --tags gpu,serve", x=value), {"same": value})
 
 
+def save_with_init_op(build, key=None, use_resource=True):
+    """`build` gives a factor of y and the init op, from a variable that is saved as [2, 3]."""
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [2])
+        saved = v1.Variable([2.0, 3.0], name="saved", use_resource=use_resource)
+
+        def local(name, value):
+            collections = [v1.GraphKeys.LOCAL_VARIABLES]
+            return v1.Variable(value, name=name, collections=collections, use_resource=use_resource)
+
+        factor, init_op = build(saved, local)
+        signature = v1.saved_model.predict_signature_def({"x": x}, {"y": x * factor})
+        session.run(saved.initializer)
+        if key:
+            v1.add_to_collection(key, init_op)
+        builder = v1.saved_model.Builder("model")
+        builder.add_meta_graph_and_variables(
+            session, ["serve"], {"serving_default": signature}, main_op=None if key else init_op
+        )
+        builder.save()
+
+
+def assert_runs_as_loaded(factor):
+    x = np.float32([1, -1])
+    loaded = tf.saved_model.load("model").signatures["serving_default"]
+    assert run("model", x=x)["y"].tolist() == loaded(x=x)["y"].numpy().tolist() == list(x * factor)
+
+
+@pytest.mark.parametrize("key", [None, "saved_model_main_op", "legacy_init_op"])
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_the_init_op_runs_after_the_checkpoint_is_restored(key, use_resource):
+    save_with_init_op(lambda v, _: (v, tf.group(v.assign_add([10.0, 20.0]))), key, use_resource)
+    assert_runs_as_loaded([12, 23])
+    rewrite_as_text()
+    assert run("model", x=np.ones(2, "f"))["y"].tolist() == [12, 23]
+    assert run("model", x=np.ones(2, "f"), saved=np.float32([5, 6]))["y"].tolist() == [5, 6]
+
+
+def test_the_init_op_sets_local_variables_from_one_another():
+    def build(saved, local):
+        first = local("first", tf.square(saved.read_value()))
+        with tf.control_dependencies([first.initializer]):
+            second = local("second", first.read_value() + 1)
+        return first * second, v1.local_variables_initializer()
+
+    save_with_init_op(build)
+    assert_runs_as_loaded([20, 90])
+
+
+def test_the_init_op_may_assign_in_a_branch():
+    def build(saved, _):
+        chosen = tf.cond(saved[0] > 1, lambda: saved.assign([7.0, 8.0]), lambda: tf.zeros(2))
+        return saved, tf.group(chosen)
+
+    save_with_init_op(build)
+    assert_runs_as_loaded([7, 8])
+
+
+def test_the_init_op_is_not_repeated_by_a_compiled_step():
+    def build(saved, _):
+        return saved.assign_add([1.0, 1.0]), tf.group(saved.assign([10.0, 20.0]))
+
+    save_with_init_op(build)
+    tenfold("compile model")
+    assert np.fromfile("model.weights", "f4", 2).tolist() == [10, 20]
+    assert run("model", x=np.ones(2, "f"))["saved"].tolist() == [11, 21]
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_the_init_op_may_fill_tables_that_the_signature_does_not_use(use_resource):
+    def build(saved, local):
+        pairs = tf.lookup.KeyValueTensorInitializer(["a", "b"], saved.read_value())
+        tf.lookup.StaticHashTable(pairs, 0.0)
+        local("label", "text")
+        scale = local("scale", 4.0)
+        return saved * scale, tf.group(v1.tables_initializer(), v1.local_variables_initializer())
+
+    save_with_init_op(build, use_resource=use_resource)
+    assert_runs_as_loaded([8, 12])
+
+
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_an_init_op_that_cannot_run_is_refused_where_it_matters(is_needed):
+    def build(saved, local):
+        parsed = local("parsed", tf.strings.to_number(["4", "5"]))
+        return parsed if is_needed else saved, parsed.initializer
+
+    save_with_init_op(build)
+    if is_needed:
+        message = error_of("show model")
+        assert "init op 'parsed/Assign'" in message and "StringToNumber" in message
+    else:
+        assert_runs_as_loaded([2, 3])
+
+
 def test_unsupported_ops_have_their_python_line():
     line = inspect.currentframe().f_lineno + 3
 

@@ -33,8 +33,9 @@ struct VariableBinding {
   /// The VarHandleOp, VariableV2 or Placeholder that stands for it.
   std::string node;
   std::string name;
-  /// If set, it is called when the variable is first needed, and gives a constant to start from.
-  /// Otherwise the variable is a parameter, of which the next two tell as a feed's do.
+  /// If set, it is called when the variable is first needed, and gives a constant to start from, or
+  /// an empty tuple for none. Otherwise the variable is a parameter, of which the next two tell as
+  /// a feed's do.
   std::function<Literal()> load = {};
   Shape shape = {};
   std::optional<Literal> value = {};

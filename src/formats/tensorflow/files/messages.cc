@@ -170,10 +170,15 @@ constexpr FieldRow kSignature[] = {
 };
 constexpr FieldRow kMetaInfo[] = {{"tags", MetaInfoField::kTag, Bytes}};
 constexpr FieldRow kSaver[] = {{"restore_op_name", SaverField::kRestoreOp, Bytes}};
+constexpr FieldRow kNodeList[] = {{"value", NodeListField::kName, Bytes}};
+constexpr FieldRow kCollection[] = {
+    {"node_list", CollectionField::kNodes, Nested, &kSome<kNodeList>},
+};
 constexpr FieldRow kMetaGraph[] = {
     {"meta_info_def", MetaGraphField::kInfo, Nested, &kSome<kMetaInfo>},
     {"graph_def", MetaGraphField::kGraph, Nested, &kSome<kGraph>},
     {"saver_def", MetaGraphField::kSaver, Nested, &kSome<kSaver>},
+    {"collection_def", MetaGraphField::kCollection, Nested, &kMap<Bytes, kCollection>},
     {"signature_def", MetaGraphField::kSignature, Nested, &kMap<Bytes, kSignature>},
 };
 constexpr FieldRow kSavedModel[] = {

@@ -63,7 +63,9 @@ struct FetchField { enum : uint8_t { kId = 1, kName, kShape, kType }; };
 struct VariableField { enum : uint8_t { kNode = 1, kName, kShape, kType, kReadOnly }; };
 
 struct SavedModelField { enum : uint8_t { kMetaGraph = 2 }; };
-struct MetaGraphField { enum : uint8_t { kInfo = 1, kGraph, kSaver, kSignature = 5 }; };
+struct MetaGraphField { enum : uint8_t { kInfo = 1, kGraph, kSaver, kCollection, kSignature }; };
+struct CollectionField { enum : uint8_t { kNodes = 1 }; };
+struct NodeListField { enum : uint8_t { kName = 1 }; };
 struct MetaInfoField { enum : uint8_t { kTag = 4 }; };
 struct SaverField { enum : uint8_t { kRestoreOp = 3 }; };
 struct SignatureField { enum : uint8_t { kInput = 1, kOutput }; };

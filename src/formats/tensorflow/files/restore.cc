@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "formats/scanner.h"
 #include "formats/tensorflow/errors.h"
+#include "formats/tensorflow/files/node_index.h"
 
 namespace tenfold::tensorflow {
 namespace {
@@ -31,11 +31,9 @@ std::optional<Box> parse_box(const std::string& specification) {
 }
 
 /// The main graph, or the body of a function that restoring calls.
-class Scope {
+class Scope : public NodeIndex {
  public:
-  explicit Scope(const std::vector<NodeDef>& nodes) {
-    for (const NodeDef& node : nodes) nodes_.emplace(node.name, &node);
-  }
+  using NodeIndex::NodeIndex;
 
   /// Makes a node or parameter stand for a variable of the main graph.
   void add_variable(const std::string& name, const std::string& variable) {
@@ -57,26 +55,7 @@ class Scope {
                       parse_box(string_at(restore->inputs[2], source.index))};
   }
 
-  std::vector<const NodeDef*> needed_by(std::vector<std::string> pending) const {
-    std::vector<const NodeDef*> needed;
-    std::unordered_set<const NodeDef*> seen;
-    while (!pending.empty()) {
-      const NodeDef* node = find(pending.back());
-      pending.pop_back();
-      if (node == nullptr || !seen.insert(node).second) continue;
-      needed.push_back(node);
-      for (const Endpoint& input : node->inputs) pending.push_back(input.node);
-      pending.insert(pending.end(), node->control_inputs.begin(), node->control_inputs.end());
-    }
-    return needed;
-  }
-
  private:
-  const NodeDef* find(const std::string& name) const {
-    const auto found = nodes_.find(name);
-    return found != nodes_.end() ? found->second : nullptr;
-  }
-
   /// Looks through Identity nodes. Savers put one or two in a row, and the bound ends a cycle.
   const Endpoint& origin(const Endpoint& endpoint) const {
     constexpr int kMaxSteps = 16;
@@ -99,7 +78,6 @@ class Scope {
     return strings.empty() ? "" : strings[std::min(index, std::ssize(strings) - 1)];
   }
 
-  std::unordered_map<std::string_view, const NodeDef*> nodes_;
   std::unordered_map<std::string, std::string> variables_;
 };
 
@@ -110,9 +88,7 @@ class RestoreSearch {
   SavedValues run(const std::string& restore_op) {
     Scope main(graph_.nodes);
     for (const NodeDef& node : graph_.nodes) {
-      if (node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable") {
-        main.add_variable(node.name, node.name);
-      }
+      if (is_variable(node)) main.add_variable(node.name, node.name);
     }
     pending_.push_back({std::move(main), {Endpoint::parse(restore_op).node}});
     while (!pending_.empty()) {

@@ -5,17 +5,21 @@
 #include "formats/tensorflow/files/arguments.h"
 #include "formats/tensorflow/files/debug_info.h"
 #include "formats/tensorflow/files/graph_def.h"
+#include "formats/tensorflow/files/init_op.h"
 #include "formats/tensorflow/files/messages.h"
 #include "formats/tensorflow/files/restore.h"
 #include "formats/tensorflow/files/tensors.h"
 #include "formats/tensorflow/models.h"
 #include "support/file.h"
 #include "support/file_content.h"
+#include "support/function_ref.h"
 #include "support/join.h"
 
 namespace tenfold {
 namespace tensorflow {
 namespace {
+
+constexpr char kInitOpKey[] = "__saved_model_init_op";
 
 using MessageMap = std::map<std::string, Message>;
 
@@ -56,9 +60,27 @@ Message choose_meta_graph(const Message& saved_model, const std::vector<std::str
 Message choose_signature(const Message& meta_graph, const std::string& name) {
   MessageMap signatures = decode_map(meta_graph, MetaGraphField::kSignature);
   // These name nodes for a loader to run, and cannot be called.
-  signatures.erase("__saved_model_init_op");
+  signatures.erase(kInitOpKey);
   signatures.erase("__saved_model_train_op");
   return choose(signatures, name, "serving_default", "signature");
+}
+
+/// Empty if there is none. Older versions of TensorFlow name it in a collection.
+std::string init_op_name(const Message& meta_graph) {
+  const MessageMap signatures = decode_map(meta_graph, MetaGraphField::kSignature);
+  if (const auto signature = signatures.find(kInitOpKey); signature != signatures.end()) {
+    const MessageMap outputs = decode_map(signature->second, SignatureField::kOutput);
+    if (const auto op = outputs.find(kInitOpKey); op != outputs.end())
+      return Endpoint::parse(op->second.bytes(TensorInfoField::kName)).node;
+  }
+  const MessageMap collections = decode_map(meta_graph, MetaGraphField::kCollection);
+  for (const char* key : {"saved_model_main_op", "legacy_init_op"}) {
+    const auto found = collections.find(key);
+    if (found == collections.end()) continue;
+    const Message nodes = found->second.message(CollectionField::kNodes);
+    return Endpoint::parse(nodes.bytes(NodeListField::kName)).node;
+  }
+  return "";
 }
 
 Endpoint endpoint_of(const std::string& key, const Message& tensor_info) {
@@ -91,7 +113,7 @@ class SavedModelReader {
     return import_with_options(std::move(graph), request_, options_);
   }
 
-  // After reading, these give the checkpoint's values by name.
+  // After reading, these give the values that the variables start with, by name.
   const std::map<std::string, Literal>& variables_read() const { return loaded_; }
   std::map<std::string, Literal> variables_changed(const Imported& imported) const {
     std::map<std::string, Literal> values;
@@ -112,7 +134,8 @@ class SavedModelReader {
     add_signature(choose_signature(meta_graph, options_.signature));
     GraphDef graph = decode_graph_def(meta_graph.bytes(MetaGraphField::kGraph), file_);
     const Message saver = meta_graph.message(MetaGraphField::kSaver);
-    add_variables(find_saved_values(graph, std::string(saver.bytes(SaverField::kRestoreOp))));
+    add_variables(graph, find_saved_values(graph, std::string(saver.bytes(SaverField::kRestoreOp))),
+                  init_op_name(meta_graph));
     return graph;
   }
 
@@ -130,26 +153,48 @@ class SavedModelReader {
     }
   }
 
-  void add_variables(const SavedValues& saved_values) {
-    if (saved_values.empty()) return;
-    const auto checkpoint = std::make_shared<const Checkpoint>(folder_ + "variables/variables");
+  void add_variables(const GraphDef& graph, const SavedValues& saved_values,
+                     const std::string& init_name) {
+    std::shared_ptr<const Checkpoint> checkpoint;
+    if (!saved_values.empty())
+      checkpoint = std::make_shared<const Checkpoint>(folder_ + "variables/variables");
+    std::vector<VariableBinding> restored;
     for (const auto& [node, saved] : saved_values) {
-      VariableBinding variable{.node = node, .name = variable_names_.take(node)};
-      if (const auto example = options_.examples.find(variable.name);
-          example != options_.examples.end()) {
-        const Shape shape = checkpoint->shape(saved.key, saved.box);
-        const Argument argument =
-            from_example(variable.name, shape.type(), shape.dims(), example->second);
-        variable.shape = argument.shape;
-        variable.value = argument.value;
-      } else {
-        variable.load = [this, checkpoint, name = variable.name, at = saved] {
-          if (!loaded_.contains(name)) loaded_[name] = checkpoint->read(at.key, at.box);
-          return loaded_[name];
-        };
-      }
-      request_.variables.push_back(std::move(variable));
+      restored.push_back(
+          {node, node, [checkpoint, at = saved] { return checkpoint->read(at.key, at.box); }});
     }
+
+    const auto init = std::make_shared<const InitOp>(graph, init_name, restored);
+    for (const VariableBinding& variable : restored) {
+      if (init->assigned().contains(variable.node)) continue;
+      const SavedValue& saved = saved_values.at(variable.node);
+      add_variable(variable.node, variable.load,
+                   [&] { return checkpoint->shape(saved.key, saved.box); });
+    }
+    for (const std::string& node : init->assigned()) {
+      const auto load = [init, node] { return init->value_of(node); };
+      add_variable(node, load, [&] { return load().shape(); });
+    }
+  }
+
+  /// With an example, it is a parameter.
+  void add_variable(const std::string& node, const std::function<Literal()>& load,
+                    FunctionRef<Shape()> find_shape) {
+    VariableBinding variable{.node = node, .name = variable_names_.take(node)};
+    if (const auto example = options_.examples.find(variable.name);
+        example != options_.examples.end()) {
+      const Shape shape = find_shape();
+      const Argument argument =
+          from_example(variable.name, shape.type(), shape.dims(), example->second);
+      variable.shape = argument.shape;
+      variable.value = argument.value;
+    } else {
+      variable.load = [this, load, name = variable.name] {
+        if (!loaded_.contains(name)) loaded_.emplace(name, load());
+        return loaded_.at(name);
+      };
+    }
+    request_.variables.push_back(std::move(variable));
   }
 
   /// With its final slash.

@@ -6,14 +6,10 @@
 
 namespace tenfold::tensorflow {
 
-namespace {
-
 std::string shared_name(const NodeDef& node) {
   const std::string name = node.attr.text("shared_name", "");
   return name.empty() ? node.name : name;
 }
-
-}  // namespace
 
 Tensor Variables::bind(const VariableBinding& binding, const NodeDef& node, Tensor initial) {
   by_shared_name_.emplace(shared_name(node), variables_.size());
@@ -59,7 +55,10 @@ Tensor Variables::read(const Tensor& handle) {
   const int number = number_of(handle);
   if (state_[number]) return *state_[number];
   Variable& variable = variables_[number];
-  if (!variable.initial) variable.initial = Tensor::constant(variable.binding->load());
+  if (!variable.initial) {
+    const Literal value = variable.binding->load();
+    variable.initial = value.shape().is_array() ? Tensor::constant(value) : Tensor();
+  }
   return *variable.initial;
 }
 

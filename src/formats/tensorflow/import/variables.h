@@ -7,6 +7,9 @@
 
 namespace tenfold::tensorflow {
 
+/// Nodes with the same one stand for the same variable.
+std::string shared_name(const NodeDef& node);
+
 /// Every variable's value at the point that the import has reached. A write adds no op: it only
 /// changes what later reads see.
 class Variables {

@@ -32,7 +32,8 @@ Results assign(const Operation& op) {
   if (op.tensor(1).kind() != Tensor::Kind::Host) {
     const Shape now = shape_of_variable(op);
     const Shape given = op.input(1).shape();
-    if (given != now) refuse("assigns {} to a variable of {}", given.to_string(), now.to_string());
+    if (now.is_array() && given != now)
+      refuse("assigns {} to a variable of {}", given.to_string(), now.to_string());
   }
   op.importer().assign(op.tensor(0), op.tensor(1));
   return variable_outputs(op);
@@ -53,7 +54,6 @@ Results shape(const Operation& op) {
                        shape_of_variable(op).dims());
 }
 
-// Every variable that can be named has been given a value.
 Results is_initialized(const Operation& op) {
   return op.builder().constant(shape_of_variable(op).is_array());
 }
