@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from packaging.version import Version
 
+import tenfold.tensorflow
 from harness import (
     ALL_TYPES,
     COMPLEX,
@@ -165,7 +167,30 @@ def test_gradient_ops():
         ulps=4,
     )
     edges = [tf.broadcast_to(x, [len(EDGES)] * 2) for x in edge_pairs(tf.float32)]
-    compare_ops(names, lambda _: edges, [tf.float32], ulps=4)
+    compare_ops(names.replace("SeluGrad", ""), lambda _: edges, [tf.float32], ulps=4)
+    outputs = tf.where(tf.math.is_nan(edges[1]), 0.0, edges[1])  # The next test has NaN.
+    compare_ops("SeluGrad", lambda _: [edges[0], outputs], [tf.float32], ulps=4)
+
+
+def test_special_values_are_those_of_the_newest_tensorflow():
+    """TensorFlow 2.19 has a number where these have NaN, and the other way round."""
+
+    def function(x):
+        return [
+            ops.SeluGrad(gradients=x, outputs=x * NAN),
+            tf.math.digamma(x[:2]),
+            tf.math.betainc(0.0, 2.0, x),
+            tf.math.betainc(2.0, 0.0, x),
+            tf.math.betainc(0.0, 0.0, x),
+        ]
+
+    x = tf.constant([0.0, -0.0, 0.5, 1, 2])
+    expected = [[NAN] * 5, [-INF] * 2, [1, 1, 1, 1, NAN], [0, 0, 0, 0, NAN], [NAN] * 5]
+    compiled = tenfold.tensorflow.function(function, soft_placement=False)
+    for ours, values in zip(compiled(x), expected, strict=True):
+        np.testing.assert_array_equal(ours, values)
+    if Version(tf.__version__) >= Version("2.22"):
+        compare(function, x)
 
 
 def test_leaky_relu_slopes():
@@ -283,7 +308,8 @@ def test_error_and_bessel_functions():
 
 def test_gamma_functions():
     compare_ops("Lgamma Digamma", one(0.1, 20), FLOATS, ulps=4)
-    compare_ops("Lgamma Digamma", lambda t: [tf.constant([0, -1, -0.5, NAN], t)], FLOATS, ulps=64)
+    compare_ops("Lgamma", lambda t: [tf.constant([0, -1, -0.5, NAN], t)], FLOATS, ulps=64)
+    compare_ops("Digamma", lambda t: [tf.constant([-1, -0.5, NAN], t)], FLOATS, ulps=64)
     orders = [[2.0], [3.0], [5.0]]
     compare_ops(
         "Polygamma Zeta", lambda t: [tf.constant(orders, t), random([7], t, 1, 4)], FLOATS, ulps=16
@@ -303,7 +329,44 @@ def test_incomplete_gamma_and_beta():
     )
     a, x = tf.constant([[0.0], [-1], [2], [NAN]]), tf.constant([0, -1, 1, 2, NAN])
     compare_ops("Igamma Igammac", lambda _: [a, tf.concat([x, [INF]], 0)], [tf.float32], ulps=4)
-    compare(lambda a, x: tf.math.betainc(a, 2.0, x), tf.tile(a, [1, 5]), tf.tile([x], [4, 1]))
+    compare(lambda a, x: tf.math.betainc(a, 2.0, x), tf.tile(a[1:], [1, 5]), tf.tile([x], [3, 1]))
+
+
+def test_incomplete_gamma_and_beta_of_tiny_parameters():
+    """To first order Q(a, x) is a E1(x), and I(a, 1, x) is x ** a. The tables are mpmath's."""
+
+    def compute(function, a, x):
+        arguments = [tf.constant(values, tf.float64) for values in (a, x)]
+        return tenfold.tensorflow.function(function, soft_placement=False)(*arguments)
+
+    x = [0.01, 0.5, 0.99, 1.0, 3.0]
+    e1 = [
+        4.037929576538114,
+        0.5597735947761608,
+        0.22309982579017723,
+        0.21938393439552029,
+        0.013048381094197037,
+    ]
+    a = np.array([[1e-300], [1e-20], [3e-16]])
+    np.testing.assert_allclose(compute(tf.math.igammac, a, x), a * e1, rtol=1e-14)
+    a = np.array([[1e-300], [1e-20], [1e-13], [1e-10]])
+    np.testing.assert_allclose(compute(tf.math.igamma, a, x), 1 - a * e1, rtol=1e-15)
+    np.testing.assert_allclose(
+        compute(lambda a, x: tf.math.betainc(a, 1 + 0 * a, x), a + [0] * 3, [x[:3]] * 4),
+        np.power(x[:3], a),
+        rtol=1e-15,
+    )
+    a, x = [1e-13, 1e-10, 1e-6, 1e-3, 0.1, 0.49, 0.49], [0.5, 1e-9, 0.9, 1.0, 1.09, 1.48, 0.0]
+    upper = [
+        5.5977359477619016e-14,
+        2.014605015283396e-09,
+        2.601841851662104e-07,
+        0.0002196083575855564,
+        0.020924850221770153,
+        0.0830085601679341,
+        1.0,
+    ]
+    np.testing.assert_allclose(compute(tf.math.igammac, a, x), upper, rtol=1e-14)
 
 
 def test_broadcasting():

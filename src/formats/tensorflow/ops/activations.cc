@@ -52,7 +52,7 @@ Expr selu(const Expr& x) {
 }
 
 Expr selu_gradient(const Expr& dy, const Expr& y) {
-  return dy * select(y < 0, y + kSeluDepth, kSeluSlope);
+  return dy * select(y >= 0, kSeluSlope, y + kSeluDepth);
 }
 
 Expr softplus(const Expr& x) {

@@ -27,8 +27,9 @@ Results precise_unary(const Operation& op) {
   return convert(Function(precise(x)), x.type());
 }
 
-Expr digamma_or_nan(const Expr& x) {
-  return select(x == 0, kNan, digamma(x));
+/// Either zero is approached from above.
+Expr digamma_from_above(const Expr& x) {
+  return select(x == 0, -kInfinity, digamma(x));
 }
 
 /// The quantile of the normal distribution. 2p - 1 loses the digits of a small p, so the lower tail
@@ -99,7 +100,21 @@ Expr continued_fraction(const Operation& op, const Expr& first, const Expr& want
 /// x. As b grows, with bx fixed, that fraction turns into the one for the lower gamma function.
 Expr beta_numerator(const Expr& a, const Expr& depth) {
   const Expr m = floor(0.5 * depth);
-  return select(depth == 2 * m, m, -(a + m)) / ((a + depth - 1) * (a + depth));
+  return select(depth == 2 * m, m, -(a + m)) / ((a + (depth - 1)) * (a + depth));
+}
+
+/// log(gamma(1 + a)), with a correction for the digits of `a` that 1 + a loses.
+Expr lgamma1p(const Expr& a) {
+  const Expr kept = (1 + a) - 1;
+  return a * select(kept == 0, -std::numbers::egamma, lgamma(1 + a) / kept);
+}
+
+/// DLMF 8.7.3, for x < 1.5. The upper function vanishes with `a`, so 1 - P would lose its digits.
+Expr upper_gamma_of_small(const Expr& a, const Expr& x) {
+  Expr sum = full_like(x, 0);
+  for (int k = 24; k > 0; --k) sum = x * (-1.0 / k) * (1 / (a + k) + sum);
+  const Expr log_scale = a * log(x) - lgamma1p(a);
+  return -expm1(log_scale) - a * exp(log_scale) * sum;
 }
 
 /// The regularised lower or upper function. The smaller of them, roughly, is computed directly.
@@ -117,9 +132,11 @@ Results incomplete_gamma(const Operation& op) {
         return std::pair(select(is_far, n * (a - n), beta_numerator(a, n) * x),
                          select(is_far, x - a + (2 * n + 1), 1));
       });
-  const Expr scale = exp(a * log(x) - x - lgamma(select(is_far, a, a + 1)));
+  const Expr scale = exp(a * log(x) - x - lgamma(a + 1)) * select(is_far, a, 1);
   const Expr direct = select(is_limit, 0, scale / fraction);
-  Expr result = select(is_valid, select(is_far == IsUpper, direct, 1 - direct), kNan);
+  Expr result = select(is_far == IsUpper, direct, 1 - direct);
+  if (IsUpper) result = select(~is_far & (a < 0.5), upper_gamma_of_small(a, x), result);
+  result = select(is_valid, result, kNan);
   if (!IsUpper) result = select(x == 0, 0, result);
   return convert(result, inputs[0].type());
 }
@@ -129,22 +146,26 @@ Results incomplete_beta(const Operation& op) {
   const Expr given_a = precise(inputs[0]);
   const Expr given_b = precise(inputs[1]);
   const Expr given_x = precise(inputs[2]);
-  const Expr is_valid = ~((given_a <= 0) | (given_b <= 0) | (given_x < 0) | (given_x > 1));
+  const Expr is_valid = ~((given_a < 0) | (given_b < 0) | ((given_a == 0) & (given_b == 0)) |
+                          (given_x < 0) | (given_x > 1));
+  const Expr is_point_mass = (given_a == 0) | (given_b == 0);
 
   // The fraction is quick below the mean, and I(a, b, x) = 1 - I(b, a, 1 - x).
   const Expr is_mirrored = given_x * (given_a + given_b + 2) > given_a + 1;
   const Expr a = select(is_mirrored, given_b, given_a);
   const Expr b = select(is_mirrored, given_a, given_b);
   const Expr x = select(is_mirrored, 1 - given_x, given_x);
-  const Expr fraction = continued_fraction(op, full_like(x, 1), is_valid, [&](const Expr& n) {
-    const Expr m = floor(0.5 * n);
-    return std::pair(beta_numerator(a, n) * select(n == 2 * m, b - m, a + b + m) * x,
-                     full_like(x, 1));
-  });
+  const Expr fraction =
+      continued_fraction(op, full_like(x, 1), is_valid & ~is_point_mass, [&](const Expr& n) {
+        const Expr m = floor(0.5 * n);
+        return std::pair(beta_numerator(a, n) * select(n == 2 * m, b - m, a + b + m) * x,
+                         full_like(x, 1));
+      });
   const Expr log_powers = given_a * log(given_x) + given_b * log1p(-given_x);
   const Expr direct = exp(log_powers + lgamma(a + b) - lgamma(a + 1) - lgamma(b)) / fraction;
   const Expr is_end = (given_x == 0) | (given_x == 1);
-  const Expr result = select(is_end, given_x, select(is_mirrored, 1 - direct, direct));
+  Expr result = select(is_end, given_x, select(is_mirrored, 1 - direct, direct));
+  result = select(is_point_mass, precise(given_a == 0), result);
   return convert(select(is_valid, result, kNan), inputs[0].type());
 }
 
@@ -154,7 +175,7 @@ constexpr OpRow kOps[] = {
     {"BesselI1", precise_unary<unscaled<bessel_i1e>>},
     {"BesselI1e", unary<bessel_i1e>},
     {"Betainc", incomplete_beta},
-    {"Digamma", unary<digamma_or_nan>},
+    {"Digamma", unary<digamma_from_above>},
     {"Erf", unary<erf>},
     {"Erfc", unary<erfc>},
     {"Erfinv", unary<erf_inv>},
