@@ -47,6 +47,7 @@ FUNCTIONS = {
     "expm1": unary(lax.expm1),
     "log": unary(lax.log, 0.01, 10),
     "log1p": unary(lax.log1p, -0.9, 10),
+    "log2": unary(jax.numpy.log2, 0.01, 10),
     "sin": unary(lax.sin),
     "cos": unary(lax.cos),
     "tan": unary(lax.tan),

@@ -90,6 +90,12 @@ def stablehlo_texts() -> Iterator[str]:
         yield module.operation.get_asm(print_generic_op_form=True)
 
 
+def exports() -> Iterator[bytes]:
+    function = jax.jit(lambda unused, x: -x)
+    for platforms in (["cpu"], ["cuda", "cpu"]):
+        yield bytes(jax.export.export(function, platforms=platforms)(1, np.ones(3)).serialize())
+
+
 def artifacts(texts: Iterable[str]) -> Iterator[bytes]:
     """Leaves out the texts that MLIR refuses, or cannot write in the version whose turn it is."""
     newest = stablehlo.get_current_version()
@@ -141,7 +147,7 @@ def main() -> None:
     write_seeds(folder / "saved_code", saved_images())
     texts = list(stablehlo_texts())
     write_seeds(folder / "stablehlo_text", (text.encode() for text in texts))
-    write_seeds(folder / "stablehlo_bytecode", artifacts(texts))
+    write_seeds(folder / "stablehlo_bytecode", [*artifacts(texts), *exports()])
 
 
 if __name__ == "__main__":

@@ -53,10 +53,7 @@ class Examiner {
         {.name = "64-byte vectors", .cpu = "x86-64-v4"},
         {.name = "donated, 32-byte vectors", .cpu = "x86-64-v3", .donates = true}};
     for (size_t i = 0; i < others.size(); ++i) {
-      const bool cannot_round_once =
-          others[i].cpu == "x86-64-v2" && printed_.find(" multiply-add(") != std::string::npos;
-      if (examination_.turn.value_or(i) % others.size() == i && !cannot_round_once)
-        check(others[i]);
+      if (examination_.turn.value_or(i) % others.size() == i) check(others[i]);
     }
   }
 
@@ -67,8 +64,8 @@ class Examiner {
 
   void check_text() {
     begin("text");
-    printed_ = to_hlo(sample_.program);
-    if (to_hlo(parse_hlo(printed_)) != printed_)
+    const std::string printed = to_hlo(sample_.program);
+    if (to_hlo(parse_hlo(printed)) != printed)
       fail(Code::Internal, {}, "it prints differently once it is parsed");
   }
 
@@ -84,7 +81,6 @@ class Examiner {
   const Sample& sample_;
   const Examination& examination_;
   std::string stage_;
-  std::string printed_;
   Outcomes expected_;
 };
 

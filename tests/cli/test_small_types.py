@@ -13,7 +13,7 @@ FLOATS = {
     name.replace("_", ""): getattr(ml_dtypes, f"float{name[1:]}")
     for name in [
         "f4_e2m1fn", "f6_e2m3fn", "f6_e3m2fn", "f8_e3m4", "f8_e4m3", "f8_e4m3fn", "f8_e4m3fnuz",
-        "f8_e4m3b11fnuz", "f8_e5m2", "f8_e5m2fnuz", "f8_e8m0fnu",
+        "f8_e4m3b11fnuz", "f8_e5m2", "f8_e5m2fnuz", "f8_e5m3fnu", "f8_e8m0fnu",
     ]
 }  # fmt: skip
 TYPES = {**INTEGERS, **FLOATS, "pred": np.bool_, "s32": np.int32, "f32": np.float32}

@@ -14,6 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxlib.mlir.dialects import stablehlo
 
 BINARY = os.path.abspath(os.environ["TENFOLD_CLI"])
+CURRENT = stablehlo.get_current_version()
 X = np.random.default_rng(0).standard_normal((4, 6)).astype(np.float32)
 
 
@@ -71,9 +72,15 @@ def assert_runs_as_jax_does(tenfold, content, function):
             np.testing.assert_allclose(results[f"arr_{i}"], expected, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("version", ["1.0.0", "1.9.0", "1.13.0", "1.17.0"])
+# Each of the first five has its own version of MLIR's format.
+VERSIONS = ["0.9.0", "0.10.0", "0.12.0", "0.14.0", "0.15.0", "1.0.0", "1.9.0", "1.17.0", CURRENT]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("function", [control, indexing, products, composites, sharded])
 def test_portable_artifact(tenfold, function, version):
+    if version.startswith("0.") and function in (composites, sharded):
+        pytest.skip("this version cannot hold it")
     assert_runs_as_jax_does(tenfold, artifact(function, version), function)
 
 
@@ -82,10 +89,101 @@ def test_text(tenfold, function):
     assert_runs_as_jax_does(tenfold, lowered(function).as_text().encode(), function)
 
 
-def test_newer_version_is_named(tenfold):
-    content = artifact(control, "1.17.0").replace(b"StableHLO_v1.17.0", b"StableHLO_v1.99.0")
-    Path("program").write_bytes(content)
-    assert "StableHLO 1.99.0 is newer" in tenfold("show program", status=1).stderr
+def special(x):
+    """Later JAX has ops or calls of its own for these."""
+    positive = abs(x) + 1
+    fma = getattr(lax, "fma", lambda a, b, c: a * b + c)
+    results = jnp.log2(positive), lax.exp2(x), lax.lgamma(positive), lax.digamma(positive)
+    return *results, lax.erfc(x), fma(x, x, positive), jnp.sort(x), *lax.top_k(x, 2)
+
+
+FORMS = {
+    "text": lambda f: lowered(f).as_text().encode(),
+    "hlo": lambda f: lowered(f).as_text("hlo").encode(),
+    "bytecode": lambda f: artifact(f, CURRENT),
+    "exported module": lambda f: jax.export.export(jax.jit(f))(X).mlir_module_serialized,
+    "export": lambda f: jax.export.export(jax.jit(f))(X).serialize(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_all_that_this_jax_writes(tenfold, form):
+    assert_runs_as_jax_does(tenfold, FORMS[form](special), special)
+
+
+def test_export_takes_all_arguments_and_the_branch_for_the_cpu(tenfold):
+    def f(unused, key, x):
+        return lax.platform_dependent(x, cpu=jnp.negative, default=jnp.square)
+
+    arguments = np.int8([1, 2]), jax.random.key(0), X
+    for name, platforms in ("both", ["cuda", "cpu"]), ("others", ["cuda", "tpu"]):
+        exported = jax.export.export(jax.jit(f), platforms=platforms)(*arguments)
+        Path(name).write_bytes(exported.serialize())
+    np.savez("in.npz", np.int8([1, 2]), np.uint32([0, 0]), X)
+    tenfold("run both --inputs in.npz --outputs out.npz")
+    np.testing.assert_array_equal(np.load("out.npz")["arr_0"], -X)
+    assert "is for 'cuda, tpu'" in tenfold("show others", status=1).stderr
+
+
+def test_a_newer_version_is_read_unless_an_op_is_newer(tenfold):
+    content = artifact(indexing, "1.17.0").replace(b"StableHLO_v1.17.0", b"StableHLO_v1.99.0")
+    assert_runs_as_jax_does(tenfold, content, indexing)
+    for old, new in (b"gather_v2", b"gather_v9"), (b"sort_v1", b"sord_v1"):
+        Path("program").write_bytes(content.replace(old, new))
+        assert f"'vhlo.{new.decode()}' is newer" in tenfold("show program", status=1).stderr
+
+
+def in_form(text, form):
+    if form == "text":
+        return text.encode()
+    return stablehlo.serialize_portable_artifact_str(text, CURRENT)
+
+
+@pytest.mark.parametrize("form", ["text", "bytecode"])
+@pytest.mark.parametrize(
+    ("ids", "axes", "groups"),
+    [
+        ("", ['"x"'], "{{0,4},{1,5},{2,6},{3,7}}"),
+        ("", ['"y"', '"x"'], "{{0,4,1,5,2,6,3,7}}"),
+        ("", ['"y", sub_axis_info = (1)2'], "{{0,2},{1,3},{4,6},{5,7}}"),
+        (
+            ", device_ids=dense<[1, 0, 2, 3, 4, 5, 7, 6]> : tensor<8xi64>",
+            ['"y"'],
+            "{{1,0,2,3},{4,5,7,6}}",
+        ),
+    ],
+)
+def test_replica_groups_as_axes_of_a_mesh(tenfold, form, ids, axes, groups):
+    mesh = f'#stablehlo.mesh<axes=[<name = "x", size = 2>, <name = "y", size = 4>]{ids}>'
+    listed = ", ".join(f"#stablehlo.axis_ref<name = {axis}>" for axis in axes)
+    text = f"""module attributes {{mhlo.num_replicas = 8 : i32}} {{
+      func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {{
+        %y = "stablehlo.collective_broadcast"(%x) {{
+          replica_groups = #stablehlo.replica_group_mesh_axes<mesh = {mesh}, axes = [{listed}]>
+        }} : (tensor<2xf32>) -> tensor<2xf32>
+        return %y : tensor<2xf32> }} }}"""
+    Path("program").write_bytes(in_form(text, form))
+    assert f"replica_groups={groups}" in tenfold("show program --stage hlo").stdout
+
+
+@pytest.mark.parametrize("form", ["text", "hlo", "bytecode"])
+@pytest.mark.parametrize("name", ["BF16_BF16_F32", "BF16_BF16_F32_X6", "F16_F16_F16"])
+def test_dot_algorithm_is_kept(tenfold, form, name):
+    Path("program").write_bytes(FORMS[form](lambda x: lax.dot(x, x.T, precision=name)))
+    for stage in "hlo", "optimized":
+        assert f"algorithm=dot_{name.lower()}" in tenfold(f"show program --stage {stage}").stdout
+
+
+def test_the_only_public_function_is_the_entry(tenfold):
+    function = """func.func {} @{}(%x: tensor<4x6xf32>) -> tensor<4x6xf32> {{
+      %c = arith.constant dense<{}> : tensor<4x6xf32>
+      %y = stablehlo.add %x, %c : tensor<4x6xf32>
+      return %y : tensor<4x6xf32> }}
+    """.format
+    module = function("private", "helper", 1.0) + function("", "forward", 10.0)
+    assert_runs_as_jax_does(tenfold, module.encode(), lambda x: (x + 10,))
+    Path("program").write_text(module + function("public", "other", 2.0))
+    assert "has 2 public functions" in tenfold("show program", status=1).stderr
 
 
 def test_error_names_the_op_and_the_python_line(tenfold):
@@ -115,7 +213,7 @@ def test_host_call_keeps_layouts_aliases_and_attributes(tenfold):
 
 
 def test_damaged_artifact_never_crashes(tenfold):
-    content = artifact(indexing, stablehlo.get_current_version())
+    content = artifact(indexing, CURRENT)
     random = np.random.default_rng(1)
     for length in random.integers(4, len(content), 20):
         Path("program").write_bytes(content[:length])
@@ -168,3 +266,22 @@ def test_rng_has_its_distribution(tenfold, distribution, mean, deviation):
     np.testing.assert_allclose(
         [sample.mean(), sample.std()], [mean, deviation], atol=deviation / 16
     )
+
+
+def test_hlo_in_the_short_forms_that_xla_reads(tenfold):
+    program = """
+        x = f32[4,6] parameter(0)
+        pinned = b(f32[4,6]) custom-call(x), custom_call_target="Pin"
+        y = f32[4,6] custom-call(pinned), custom_call_target="Unpin"
+        gram = dot(y, negate(x)), lhs_contracting_dims={1}, rhs_contracting_dims={1}
+        ROOT both = (f32[4,4], s32[]) tuple(gram, subtract(s32[] constant(9), s32[] constant(2)))
+        unused = negate(x)
+    """
+    assert_runs_as_jax_does(tenfold, program.encode(), lambda x: (-x @ x.T, 7))
+
+
+def test_rng_in_hlo(tenfold):
+    program = "r = f32[500] rng(f32[] constant(2), f32[] constant(3)), distribution=rng_uniform"
+    tenfold("run p.hlo --outputs out.npz", program=program)
+    sample = np.load("out.npz")["arr_0"]
+    assert 2 <= sample.min() < 2.1 and 2.9 < sample.max() < 3

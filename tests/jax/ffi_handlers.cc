@@ -27,6 +27,22 @@ ffi::Error count(FloatsOut out) {
   return ffi::Error::Success();
 }
 
+ffi::Error ordinal(int32_t number, Floats, FloatsOut out) {
+  out->typed_data()[0] = static_cast<float>(number);
+  return ffi::Error::Success();
+}
+
+ffi::Error refuse(FloatsOut) {
+  return {ffi::ErrorCode::kOutOfRange, "too far"};
+}
+
+#if XLA_FFI_API_MINOR >= 6
+ffi::Error place(ffi::LogicalDeviceInfo info, Floats, FloatsOut out) {
+  out->typed_data()[0] = static_cast<float>(10 * info.partition_count + info.partition_id);
+  return ffi::Error::Success();
+}
+#endif
+
 ffi::Error list_attributes(bool flag, int8_t small, uint64_t large, float single, double wide,
                            std::string_view text, ffi::Span<const int32_t> list,
                            ffi::Dictionary nested, FloatsOut out) {
@@ -106,6 +122,13 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(PassToken, pass_token,
                               ffi::Ffi::Bind().Arg<ffi::Token>().Ret<ffi::Token>().Ret<Floats>());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(NegateLater, negate_later,
                               ffi::Ffi::Bind().Arg<Floats>().Ret<Floats>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(Ordinal, ordinal,
+                              ffi::Ffi::Bind().Ctx<ffi::DeviceOrdinal>().Arg<Floats>().Ret<Floats>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(Refuse, refuse, ffi::Ffi::Bind().Ret<Floats>());
+#if XLA_FFI_API_MINOR >= 6
+XLA_FFI_DEFINE_HANDLER_SYMBOL(Place, place,
+    ffi::Ffi::Bind().Ctx<ffi::LogicalDeviceInfo>().Arg<Floats>().Ret<Floats>());
+#endif
 XLA_FFI_DEFINE_HANDLER_SYMBOL(StartCounter, start_counter,
                               ffi::Ffi::BindInstantiate().Attr<float>("start"));
 XLA_FFI_DEFINE_HANDLER_SYMBOL(

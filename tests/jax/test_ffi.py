@@ -28,7 +28,7 @@ def library(tmp_path_factory):
 
 @pytest.fixture(scope="module", autouse=True)
 def registered(library):
-    for name in ["Describe", "Count", "ListAttributes"]:
+    for name in ["Describe", "Count", "ListAttributes", "Ordinal", "Refuse"]:
         ffi.register_ffi_target(name, ffi.pycapsule(library[name]), platform="cpu")
     for name in ["DoubleInPlace", "PassToken", "NegateLater"]:
         ffi.register_ffi_target(name, ffi.pycapsule(library[name]), platform="tenfold")
@@ -140,3 +140,28 @@ def test_a_target_registered_before_jax_starts(library, run_python):
         print(counted, counted.device.platform)
     """)
     assert done.stdout == "[0. 1. 2.] tenfold\n"
+
+
+def on_each(devices, target):
+    mesh, rows = jax.sharding.Mesh(np.array(devices), ("i",)), jax.P("i")
+    call = ffi.ffi_call(target, floats(1))
+    each = jax.shard_map(call, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
+    return np.asarray(jax.jit(each)(np.zeros(len(devices), "f"))).tolist()
+
+
+def test_a_handler_learns_its_device():
+    devices = jax.devices()
+    assert on_each([devices[3], devices[0], devices[2]], "Ordinal") == [3, 0, 2]
+    assert on_each(devices[1:2], "Ordinal") == [1]
+
+
+def test_a_handler_learns_its_partition(library):
+    if not hasattr(library, "Place"):
+        pytest.skip("needs the headers of FFI 0.6")
+    ffi.register_ffi_target("Place", ffi.pycapsule(library.Place), platform="cpu")
+    assert on_each(jax.devices()[:0:-1], "Place") == [30, 31, 32]
+
+
+def test_a_failure_keeps_its_code():
+    with pytest.raises(Error, match="^OUT_OF_RANGE: .*too far"):
+        ffi.ffi_call("Refuse", floats(1))()

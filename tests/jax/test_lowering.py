@@ -100,3 +100,13 @@ def test_an_error_in_a_jitted_library_function_names_the_users_line():
 
     with pytest.raises(Exception, match=r"test_lowering.py:\d+.*out of memory"):
         jax.jit(middle)(1.0)
+
+
+def test_digamma_has_a_signed_pole_at_zero():
+    assert lax.digamma(np.float32([0.0, -0.0])).tolist() == [-np.inf, np.inf]
+
+
+@pytest.mark.skipif(not hasattr(lax, "log2_p"), reason="this JAX divides by log(2) itself")
+def test_log2_of_powers_of_two_is_exact():
+    exponents = np.arange(-149, 128)
+    np.testing.assert_array_equal(lax.log2(np.ldexp(np.float32(1), exponents)), exponents)

@@ -28,23 +28,11 @@ def test_the_default_backend_is_unchanged(run_python):
     assert "tenfold" not in done.stderr.lower()
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ("jax.__version_info__ = (0, 9, 0)", "Tenfold works with JAX 0.10.2 to"),
-        ("jax.__version_info__ = (7, 0, 0)", "Set TENFOLD_ANY_JAX=1"),
-        ("del jax._src.dlpack._place_array", "jax._src.dlpack has changed"),
-    ],
-)
-def test_an_unknown_jax_is_refused_only_when_tenfold_is_asked_for(run_python, change, message):
-    done = run_python(
-        f"import jax; {change}; {RUN_JAX}; jax.devices('tenfold')",
-        status=1,
-        JAX_PLATFORMS=None,
-        TENFOLD_ANY_JAX=None,
-    )
+def test_too_old_a_jax_is_refused_only_when_tenfold_is_asked_for(run_python):
+    script = f"import jax; jax.__version_info__ = (0, 9, 0); {RUN_JAX}; jax.devices('tenfold')"
+    done = run_python(script, status=1, JAX_PLATFORMS=None)
     assert done.stdout == "[0 1 4 9] cpu\n"
-    assert message in done.stderr
+    assert "Tenfold needs JAX 0.10.2 or later" in done.stderr
 
 
 def run(*command, **options):

@@ -414,3 +414,41 @@ def test_subnormals_are_flushed_on_request():
         jax.jit(jnp.square, compiler_options={"tenfold_flush_subnormals": "yes"})(x)
     with pytest.raises(jax.errors.JaxRuntimeError, match="'tenfold_flush'"):
         jax.jit(jnp.square, compiler_options={"tenfold_flush": True})(x)
+
+
+def test_only_xlas_compiler_options_are_ignored():
+    assert jax.jit(jnp.square, compiler_options={"xla_embed_ir_in_executable": True})(3) == 9
+    with pytest.raises(jax.errors.JaxRuntimeError, match="No such compile option: 'fast'"):
+        jax.jit(jnp.square, compiler_options={"fast": True})(3)
+
+
+def test_tenfold_is_named_where_jax_takes_the_cpu():
+    with jax.default_device("tenfold"):
+        assert (jnp.ones(2) + 1).device == jax.devices("tenfold")[0]
+    assert jnp.asarray(counting(3), copy=False).tolist() == [0, 1, 2]
+
+
+@pytest.mark.skipif(jax.__version_info__ < (0, 12), reason="this JAX has neither")
+def test_pinned_refs_and_the_unsigned_float():
+    @jax.jit
+    def increment(x):
+        ref = jax.new_ref(x, pin=True)
+        ref[...] += 1
+        return jax.freeze(ref)
+
+    assert increment(counting(3)).tolist() == [1, 2, 3]
+    doubled = jnp.asarray([0, 3, 4e4], ml_dtypes.float8_e5m3fnu) * 2
+    assert np.asarray(doubled, float).tolist() == [0, 6, 81920]
+
+
+@pytest.mark.parametrize(
+    ("setting", "variable", "count"),
+    [
+        ("jax.config.update('jax_num_cpu_devices', 3)", None, 3),
+        ("os.environ['XLA_FLAGS'] = '--xla_force_host_platform_device_count=5'", None, 5),
+        ("jax.config.update('jax_num_cpu_devices', 3)", 2, 2),
+    ],
+)
+def test_devices_are_asked_for_as_on_the_cpu(run_python, setting, variable, count):
+    script = f"import os, jax; {setting}; print(jax.default_backend(), jax.device_count())"
+    assert run_python(script, TENFOLD_DEVICES=variable).stdout == f"tenfold {count}\n"

@@ -143,13 +143,8 @@ bool suits_partitioning(const Case& source) {
 }
 
 #ifdef __x86_64__
-void test_sse(const Case& source, Subject& subject) {
-  const CompileOptions options = {.cpu = "x86-64-v2"};
-  if (source.hlo.find("multiply-add(") != std::string::npos) {
-    EXPECT_THROW(subject.compile_and_run(options), Error) << "this CPU cannot round once";
-  } else {
-    subject.check(subject.compile_and_run(options));
-  }
+void test_sse(const Case&, Subject& subject) {
+  subject.check(subject.compile_and_run({.cpu = "x86-64-v2"}));
 }
 
 void test_avx2(const Case&, Subject& subject) {
