@@ -54,7 +54,7 @@ TEST(References, DigammaKeepsItsDigitsNearItsZeros) {
   for (const double zero : {1.4616321449683623, -0.5040830082644554, -1.5734984731623905}) {
     for (int exponent = -24; exponent < 0; ++exponent) {
       const double x = static_cast<float>(zero + std::ldexp(1, exponent));
-      expect_agreement(x, narrow::digamma(x), wide::evaluate(wide::digamma, x));
+      expect_agreement(x, narrow::digamma(x), wide::evaluate(mpfr_digamma, x));
     }
   }
 }

@@ -38,7 +38,7 @@ def test_programs_are_reused_unless_they_call_python(tmp_path, run_python):
 def test_damaged_and_stale_entries_are_compiled_again(tmp_path, run_python):
     def run():
         return run_python(
-            SCRIPT.replace("FACTOR", "3"),
+            SCRIPT[: SCRIPT.index("report(lambda x: jax.pure_callback")],
             JAX_COMPILATION_CACHE_DIR=tmp_path / "cache",
             JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0,
         )
