@@ -122,12 +122,12 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(PassToken, pass_token,
                               ffi::Ffi::Bind().Arg<ffi::Token>().Ret<ffi::Token>().Ret<Floats>());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(NegateLater, negate_later,
                               ffi::Ffi::Bind().Arg<Floats>().Ret<Floats>());
-XLA_FFI_DEFINE_HANDLER_SYMBOL(Ordinal, ordinal,
-                              ffi::Ffi::Bind().Ctx<ffi::DeviceOrdinal>().Arg<Floats>().Ret<Floats>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(
+    Ordinal, ordinal, ffi::Ffi::Bind().Ctx<ffi::DeviceOrdinal>().Arg<Floats>().Ret<Floats>());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(Refuse, refuse, ffi::Ffi::Bind().Ret<Floats>());
 #if XLA_FFI_API_MINOR >= 6
-XLA_FFI_DEFINE_HANDLER_SYMBOL(Place, place,
-    ffi::Ffi::Bind().Ctx<ffi::LogicalDeviceInfo>().Arg<Floats>().Ret<Floats>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(
+    Place, place, ffi::Ffi::Bind().Ctx<ffi::LogicalDeviceInfo>().Arg<Floats>().Ret<Floats>());
 #endif
 XLA_FFI_DEFINE_HANDLER_SYMBOL(StartCounter, start_counter,
                               ffi::Ffi::BindInstantiate().Attr<float>("start"));

@@ -29,3 +29,13 @@ def hide(path):
             return super().__getattribute__(name)
 
     importlib.import_module(module_name).__class__ = WithoutIt
+
+
+def rename_fields(dataclass):
+    """Its method `replace` no longer takes the names that Tenfold gives."""
+    original = dataclass.replace
+
+    def replace(self, **changes):
+        return original(self, **({"unknown": 0} if is_asked_by_tenfold() else changes))
+
+    dataclass.replace = replace

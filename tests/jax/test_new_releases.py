@@ -64,8 +64,8 @@ def test_a_jitted_function_runs_without_each_private_name(run):
 LOSE_DONATION = "hide('jax._src.interpreters.mlir:_platforms_with_donation')"
 # JAX has changed what it hands to a rule, which shows only when that is called.
 CHANGE_CONTEXT = """
-from tenfold._jax import private
-private.as_in_new_function = private.as_for_cpu = lambda context: context.renamed
+from renamed import rename_fields
+rename_fields(jax.interpreters.mlir.LoweringRuleContext)
 """
 
 

@@ -17,8 +17,7 @@ from typing import Any
 
 import jax
 
-from tenfold._jax import PLATFORM, chosen_platforms
-from tenfold._jax.private import Name
+from tenfold._jax import PLATFORM, chosen_platforms, private
 
 Function = Callable[..., Any]
 
@@ -74,7 +73,7 @@ class _Part:
         """`ours`, where `plain` is what JAX would do without Tenfold."""
         raise NotImplementedError
 
-    def patch(self, name: Name, is_for_us: Callable[..., bool], wrapper: Function) -> None:
+    def patch(self, name: private.Name, is_for_us: Callable[..., bool], wrapper: Function) -> None:
         """Sends the calls of a function that concern Tenfold to `wrapper(original, ...)`."""
         original = name.value
         ours = self.guarded(functools.partial(wrapper, original), original)
@@ -137,5 +136,6 @@ class Feature(_Part):
 
 def _arose_here(error: Exception) -> bool:
     """Whether this package failed to use JAX, rather than JAX refusing the user's program."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return Path(frame.f_code.co_filename).parent == Path(__file__).parent
+    frames = traceback.walk_tb(error.__traceback__)
+    files = [Path(frame.f_code.co_filename) for frame, _ in frames]
+    return files[-1].parent == Path(__file__).parent or Path(private.__file__) in files
