@@ -1,6 +1,7 @@
 """The results of a benchmark as Markdown tables and as an SVG chart."""
 
 import math
+import re
 from dataclasses import dataclass
 from html import escape
 from statistics import geometric_mean
@@ -62,7 +63,7 @@ def table_row(r: Result, with_rival: bool) -> list[str]:
         row += [f"{r.rival_run_s * 1e3:.3f}", f"{r.rival_run_s / r.run_s:.2f}x"]
     elif with_rival:
         row += ["", ""]
-    row += [f"{r.peer_compile_s * 1e3:.0f}", f"{r.compile_s * 1e3:.0f}"]
+    row += [f"{r.peer_compile_s * 1e3:.1f}", f"{r.compile_s * 1e3:.1f}"]
     return [*row, f"{r.compile_speed_up:.1f}x"]
 
 
@@ -78,6 +79,38 @@ def tables(results: list[Result], peer: str = "XLA", rival: str = "") -> str:
         [[name, *(f"{x:.2f}x" for x in ratios)] for name, *ratios in means(results)],
     )
     return f"{programs}\n\n{groups}"
+
+
+def results_in(table: str) -> list[Result]:
+    """Reads back what `tables` wrote, but for the groups and the rival."""
+    results = []
+    for name, cells in re.findall(r"^\| `(\w+)` \|(.*)\|$", table, re.M):
+        peer_run, run, *_, peer_compile, compiling, _ = cells.split("|")
+        a, b, c, d = (float(ms) / 1e3 for ms in (peer_run, run, peer_compile, compiling))
+        results.append(Result(name, "", a, b, c, d, agrees=True))
+    return results
+
+
+def summary(suites: dict[str, list[Result]]) -> str:
+    """A row for each suite that has results and one for all of them, with the worst cases."""
+
+    def mean_and_worst(ratios: list[tuple[float, str]]) -> list[str]:
+        worst, name = min(ratios)
+        return [f"{geometric_mean(ratio for ratio, _ in ratios):.1f}x", f"{worst:.2f}x, `{name}`"]
+
+    rows = [
+        [
+            name,
+            str(len(results)),
+            str(sum(r.run_speed_up < 1 for r in results)),
+            *mean_and_worst([(r.run_speed_up, r.name) for r in results]),
+            *mean_and_worst([(r.compile_speed_up, r.name) for r in results]),
+        ]
+        for name, results in {**suites, "all": sum(suites.values(), [])}.items()
+        if results
+    ]
+    titles = ["Suite", "Programs", "Slower than XLA", "Run, geometric mean", "Run, worst"]
+    return markdown_table([*titles, "Compile, geometric mean", "Compile, worst"], rows)
 
 
 WIDTH = 920

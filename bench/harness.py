@@ -14,12 +14,21 @@ from typing import Any
 import jax
 import numpy as np
 
-from figures import Result, chart, means, tables
-from measuring import DOCUMENT, best_in_turn, cpu_text, fastest, replace_tables, write_whole
+from figures import Result, chart, means, results_in, summary, tables
+from measuring import (
+    DOCUMENT,
+    best_in_turn,
+    cpu_text,
+    fastest,
+    place_of,
+    replace_tables,
+    write_whole,
+)
 
 COMPILES = 3
 RUN_ROUNDS = 4
 ROUND_S = 0.1
+SUMMARIZED = ("workloads", "science", "serving")
 
 Program = tuple[Callable[..., Any], tuple[Any, ...]]
 Maker = Callable[[np.random.Generator], Program]
@@ -182,6 +191,10 @@ def record(
 ) -> None:
     text = f"Measured on {machine_text()}.\n\n{tables(results, rival=rival.title)}"
     replace_tables(DOCUMENT, {table_name: text})
+    if table_name in SUMMARIZED:
+        page = DOCUMENT.read_text()
+        suites = {name: results_in(page[place_of(page, name)]) for name in SUMMARIZED}
+        replace_tables(DOCUMENT, {"summary": summary(suites)})
     if chart_name:
         write_whole(DOCUMENT.with_name(chart_name), chart(results))
 
@@ -202,11 +215,11 @@ def warm_up(backend: str) -> None:
 def print_heading() -> None:
     runs = f"{'peer ms':>10}{'ms':>10}{'speed-up':>10}"
     compiles = f"{'peer compile':>14}{'compile':>9}{'speed-up':>10}"
-    print(f"{'':22}{runs}{compiles}{'rival ms':>9}{'speed-up':>10}")
+    print(f"{'':26}{runs}{compiles}{'rival ms':>9}{'speed-up':>10}")
 
 
 def print_row(r: Result) -> None:
-    row = f"{r.name:22}{r.peer_run_s * 1e3:10.3f}{r.run_s * 1e3:10.3f}{r.run_speed_up:9.2f}x"
+    row = f"{r.name:26}{r.peer_run_s * 1e3:10.3f}{r.run_s * 1e3:10.3f}{r.run_speed_up:9.2f}x"
     row += f"{r.peer_compile_s * 1e3:14.0f}{r.compile_s * 1e3:9.0f}{r.compile_speed_up:9.1f}x"
     if r.rival_run_s:
         row += f"{r.rival_run_s * 1e3:9.3f}{r.rival_run_s / r.run_s:9.2f}x"
@@ -232,7 +245,7 @@ def report(
             results.append(result)
             print_row(result)
         else:
-            print(f"{item.name:22}  FAILED", flush=True)
+            print(f"{item.name:26}  FAILED", flush=True)
     print_means(results)
     agreeing = sum(r.agrees for r in results)
     print(f"{agreeing} of {len(chosen)} agree with the peer")

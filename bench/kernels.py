@@ -8,28 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from numpy.random import Generator
 
-from harness import WORKLOADS, Program, Rival, Workload, main
+from harness import Rival, main
+from pieces import indices, periodic_laplacian, register
 
-Shape = tuple[int, ...]
-Input = Shape | Callable[[Generator], Any]
-
-
-def kernel(name: str, function: Callable[..., Any], *inputs: Input) -> None:
-    """Registers a program. An input given as a shape holds normally distributed f32."""
-
-    def make(rng: Generator) -> Program:
-        return function, tuple(
-            given(rng) if callable(given) else rng.standard_normal(given, np.float32)
-            for given in inputs
-        )
-
-    WORKLOADS.append(Workload(name, "kernels", make, x64=False, tolerance=1e-4))
-
-
-def indices(limit: int, count: int) -> Input:
-    return lambda rng: rng.integers(0, limit, count, np.int32)
+kernel = partial(register, "kernels")
 
 
 def gradient(function: Callable[..., Array]) -> Callable[..., Any]:
@@ -61,12 +44,8 @@ def max_pool_planes(x: Array) -> Any:
     return lax.reduce_window(x, -jnp.inf, lax.max, (1, 1, 2, 2), (1, 1, 2, 2), "VALID")
 
 
-def periodic_laplacian(u: Array) -> Array:
-    return sum((jnp.roll(u, step, axis) for axis in range(3) for step in (-1, 1)), -6 * u)
-
-
-def dropout(x: Array) -> Array:
-    return jnp.where(jax.random.bernoulli(jax.random.key(1), 0.9, x.shape), x / 0.9, 0)
+def dropout(x: Array, seed: Array) -> Array:
+    return jnp.where(jax.random.bernoulli(jax.random.key(seed), 0.9, x.shape), x / 0.9, 0)
 
 
 def solve_positive(a: Array, b: Array) -> Array:
@@ -108,7 +87,7 @@ kernel("top_k", partial(lax.top_k, k=TOP), (16, 50257))
 kernel("fft_prime_length", jnp.fft.fft, (100, 1009))
 kernel("fft_long", jnp.fft.rfft, (200_000,))
 kernel("fft_2d", jnp.fft.fft2, (360, 480))
-kernel("dropout", dropout, (700, 900))
+kernel("dropout", dropout, (700, 900), lambda _: np.uint32(1))
 kernel("cholesky_solves", jax.vmap(solve_positive), (4000, 6, 6), (4000, 6))
 
 

@@ -34,13 +34,18 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def place_of(text: str, name: str) -> slice:
+    """What stands between `<!-- NAME -->` and the next `<!-- end -->` of a Markdown text."""
+    opening = f"<!-- {name} -->\n"
+    start = text.index(opening) + len(opening)
+    return slice(start, text.index("<!-- end -->", start))
+
+
 def replace_tables(document: Path, tables: dict[str, str]) -> None:
-    """Replaces what stands between each `<!-- NAME -->` of a Markdown file and `<!-- end -->`."""
     text = document.read_text()
     for name, table in tables.items():
-        opening = f"<!-- {name} -->\n"
-        start = text.index(opening) + len(opening)
-        text = f"{text[:start]}{table}\n{text[text.index('<!-- end -->', start) :]}"
+        place = place_of(text, name)
+        text = f"{text[: place.start]}{table}\n{text[place.stop :]}"
     write_whole(document, text)
 
 

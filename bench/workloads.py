@@ -5,7 +5,6 @@ ones), `dense` (matrix products and convolutions). Run with --help for the optio
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,12 +14,7 @@ from jax.experimental.ode import odeint
 from numpy.random import Generator
 
 from harness import Program, main, workload
-
-Tree = Any  # arrays in nested tuples and lists
-
-
-def normal(rng: Generator, *shape: int, scale: float = 1.0) -> np.ndarray:
-    return (scale * rng.standard_normal(shape)).astype(np.float32)
+from pieces import Tree, conv, normal
 
 
 def rk4(f: Callable[[Array], Array], y: Array, dt: float) -> Array:
@@ -37,13 +31,6 @@ def predator_prey(y: Array, p: Array) -> Array:
 
 def layer_norm(x: Array) -> Array:
     return (x - x.mean(-1, keepdims=True)) * lax.rsqrt(x.var(-1, keepdims=True) + 1e-5)
-
-
-def conv(x: Array, w: Array, stride: int = 1, groups: int = 1) -> Array:
-    layout = ("NHWC", "HWIO", "NHWC")
-    return lax.conv_general_dilated(
-        x, w, (stride, stride), "SAME", dimension_numbers=layout, feature_group_count=groups
-    )
 
 
 # loops
@@ -350,7 +337,8 @@ def residual_convs(rng: Generator) -> Program:
 def separable_conv_grad(rng: Generator) -> Program:
     def loss(w: Tree, x: Array) -> Array:
         return jnp.mean(
-            conv(jax.nn.silu(conv(jax.nn.silu(conv(x, w[0])), w[1], groups=96)), w[2]) ** 2
+            conv(jax.nn.silu(conv(jax.nn.silu(conv(x, w[0])), w[1], feature_group_count=96)), w[2])
+            ** 2
         )
 
     shapes = [(1, 1, 24, 96), (3, 3, 1, 96), (1, 1, 96, 24)]

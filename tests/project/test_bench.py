@@ -36,9 +36,24 @@ def test_a_script_records_its_own_table(harness):
     assert harness.main() == 0
     text = harness.DOCUMENT.read_text()
     assert text.startswith("<!-- other -->\nkept\n") and "stale" not in text
-    assert "| `win` | 8.000 | 1.000 | 8.00x | 2.000 | 2.00x | 300 | 100 | 3.0x |" in text
-    assert "| `loss` | 1.000 | 2.000 | 0.50x |  |  | 300 | 100 | 3.0x |" in text
+    assert "| `win` | 8.000 | 1.000 | 8.00x | 2.000 | 2.00x | 300.0 | 100.0 | 3.0x |" in text
+    assert "| `loss` | 1.000 | 2.000 | 0.50x |  |  | 300.0 | 100.0 | 3.0x |" in text
     assert "| g | 2.00x | 0.50x | 3.00x |" in text
+
+
+def test_the_summary_joins_the_suites_recorded_so_far(harness, monkeypatch):
+    places = ("summary", *harness.SUMMARIZED)
+    harness.DOCUMENT.write_text("".join(f"<!-- {name} -->\n<!-- end -->\n" for name in places))
+    monkeypatch.setattr(sys, "argv", ["bench/workloads.py", "--record"])
+    assert harness.main() == 0
+    fast = harness.Result("fast", "g", 0.016, 0.001, 0.012, 0.032, True)
+    harness.record([fast], "serving", None)
+    assert harness.DOCUMENT.read_text().splitlines()[3:7] == [
+        "| workloads | 2 | 1 | 2.0x | 0.50x, `loss` | 3.0x | 3.00x, `loss` |",
+        "| serving | 1 | 0 | 16.0x | 16.00x, `fast` | 0.4x | 0.38x, `fast` |",
+        "| all | 3 | 1 | 4.0x | 0.50x, `loss` | 1.5x | 0.38x, `fast` |",
+        "<!-- end -->",
+    ]
 
 
 def test_the_chart_is_logarithmic_and_losses_point_left(harness, tmp_path):
