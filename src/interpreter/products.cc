@@ -1,5 +1,7 @@
 // Dot and convolution. Terms are summed in a type wider than the result's, and rounded once.
 
+#include <algorithm>
+
 #include "interpreter/array_ops.h"
 #include "interpreter/indexing.h"
 #include "interpreter/wide_array.h"
@@ -90,6 +92,9 @@ Literal convolve(const Attributes& attributes, const Shape& shape, const Literal
   const int64_t input_features = input.shape().dims().back();
   const int64_t depth = kernel.shape().dims().back();
   const std::vector<Wide> padding(depth);
+  // Padding is zeros, but a transposed convolution has no terms for its holes and padding.
+  const bool is_transposed = std::ranges::any_of(attributes.list(Attr::BaseDilation),
+                                                 [](int64_t dilation) { return dilation > 1; });
 
   const Dims result_dims = spatial_dims(shape.dims());
   const int64_t result_size = product(result_dims);
@@ -111,7 +116,7 @@ Literal convolve(const Attributes& attributes, const Shape& shape, const Literal
       for (int64_t tap : taps) {
         const int64_t start = (image * image_size + tap) * input_features + first_input_feature;
         const Wide* pixel = tap == kPadding ? padding.data() : pixels.data() + start;
-        sum += inner_product(pixel, weight, depth);
+        if (tap != kPadding || !is_transposed) sum += inner_product(pixel, weight, depth);
         weight += depth;
       }
       const int64_t position = (batch * result_size + place_position) * features + feature;

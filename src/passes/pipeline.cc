@@ -13,11 +13,10 @@ namespace {
 constexpr int kMaxTrimmingRounds = 8;
 
 // Empty arrays go first, so that no other rule meets one in its result.
-std::vector<Rules> expansions(bool optimize) {
-  return {empty_array_rules(), call_rules(),        bitcast_rules(),
-          batch_norm_rules(),  random_bits_rules(), optimize ? phase_rules() : Rules(),
-          convolution_rules(), window_rules(),      factorization_rules(),
-          promotion_rules(),   long_sum_rules(),    long_selection_rules()};
+std::vector<Rules> expansions() {
+  return {empty_array_rules(),   call_rules(),      bitcast_rules(),     batch_norm_rules(),
+          random_bits_rules(),   phase_rules(),     convolution_rules(), window_rules(),
+          factorization_rules(), promotion_rules(), long_sum_rules(),    long_selection_rules()};
 }
 
 // Views and elementwise ops shrink before they are folded. A loop's body learns its constants and
@@ -31,8 +30,8 @@ std::vector<Rules> simplifications() {
 
 // Expanding and simplifying share a walk, which spares a copy of the graph.
 Pass simplify_pass(const PipelineOptions& options) {
-  if (!options.optimize) return {"expand", expansions(false)};
-  return {"simplify", expansions(true), simplifications()};
+  if (!options.optimize) return {"expand", expansions()};
+  return {"simplify", expansions(), simplifications()};
 }
 
 Pass trim_pass() {

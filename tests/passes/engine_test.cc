@@ -1,5 +1,6 @@
 // What a pass promises whatever its rules, and programs too large or too many to write down.
 
+#include <limits>
 #include <random>
 
 #include "checks.h"
@@ -74,26 +75,27 @@ class RandomProgram {
     const int64_t groups = between(1, 3);
     const bool by_batch = between(0, 1) == 1;
     const int64_t depth = between(1, 2);
-    const Dims window = list(spatial, 1, 3);
+    const Dims window = list(spatial, 1, spatial == 1 ? 20 : 3);
     const Dims input = {between(1, 2) * (by_batch ? groups : 1), depth * (by_batch ? 1 : groups)};
     const Dims input_axes = permutation(spatial + 2);
     const Dims kernel_axes = permutation(spatial + 2);
     const Values operands = {
-        laid_out(joined(input, list(spatial, 2, 6)), input_axes),
+        laid_out(joined(input, list(spatial, 2, spatial == 1 ? 12 : 6)), input_axes),
         laid_out(joined({groups * between(1, 2), depth}, window), kernel_axes)};
-    return b_.finish({b_.op(Op::Convolution, operands,
-                            {{Attr::WindowSize, window},
-                             {Attr::Strides, list(spatial, 1, 2)},
-                             {Attr::PadLow, list(spatial, -1, 3)},
-                             {Attr::PadHigh, list(spatial, -1, 3)},
-                             {Attr::BaseDilation, list(spatial, 1, 3)},
-                             {Attr::WindowDilation, list(spatial, 1, 2)},
-                             {Attr::WindowReversal, list(spatial, 0, 1)},
-                             {Attr::InputAxes, input_axes},
-                             {Attr::KernelAxes, kernel_axes},
-                             {Attr::OutputAxes, permutation(spatial + 2)},
-                             {Attr::FeatureGroups, by_batch ? 1 : groups},
-                             {Attr::BatchGroups, by_batch ? groups : 1}})});
+    return b_.finish(
+        {b_.op(Op::Convolution, operands,
+               {{Attr::WindowSize, window},
+                {Attr::Strides, list(spatial, 1, between(1, 3))},
+                {Attr::PadLow, list(spatial, -1, 7)},
+                {Attr::PadHigh, list(spatial, -1, 7)},
+                {Attr::BaseDilation, list(spatial, 1, spatial == 1 ? between(1, 40) : 4)},
+                {Attr::WindowDilation, list(spatial, 1, 2)},
+                {Attr::WindowReversal, list(spatial, 0, 1)},
+                {Attr::InputAxes, input_axes},
+                {Attr::KernelAxes, kernel_axes},
+                {Attr::OutputAxes, permutation(spatial + 2)},
+                {Attr::FeatureGroups, by_batch ? 1 : groups},
+                {Attr::BatchGroups, by_batch ? groups : 1}})});
   }
 
   // Narrow integers, so that ranges often wrap around.
@@ -215,6 +217,18 @@ TEST(RandomPrograms, Rearrangements) {
 
 TEST(RandomPrograms, Convolutions) {
   expect_unchanged_values(&RandomProgram::convolution, "whole", 300);
+}
+
+// An infinity shows any product with a zero that the interpreter does not make.
+TEST(RandomPrograms, ConvolutionsOfAnInfinity) {
+  for (uint64_t seed = 0; seed < 600; ++seed) {
+    const FunctionPtr before = RandomProgram(seed).convolution();
+    std::vector<Literal> arguments = make_arguments(*before, "whole", seed);
+    Literal& operand = arguments[seed % 2];
+    reinterpret_cast<float*>(operand.mutable_bytes())[seed / 2 % operand.shape().element_count()] =
+        std::numeric_limits<float>::infinity();
+    ASSERT_TRUE(agree(*before, *run_checked(before, {}), arguments)) << "seed " << seed;
+  }
 }
 
 TEST(RandomPrograms, IntegerArithmetic) {

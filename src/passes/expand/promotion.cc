@@ -1,5 +1,7 @@
 // The types in which products and sums are computed.
 
+#include "passes/expand/promotion.h"
+
 #include "ir/element_type.h"
 #include "ir/patterns.h"
 #include "passes/arrays.h"
@@ -7,18 +9,6 @@
 
 namespace tenfold::passes {
 namespace {
-
-// No narrower than the result, nor than an operand whose digits would be lost.
-ElementType product_type(const Node& dot) {
-  ElementType type = accumulator_type(dot.shape().type());
-  if (type == ElementType::Pred) return ElementType::S64;
-  if (is_integer(type)) return is_sub_byte(type) ? ElementType::S32 : type;
-  for (Value operand : dot.operands) {
-    if (real_type(operand.type()) != ElementType::F64) continue;
-    type = is_complex(type) ? ElementType::C128 : ElementType::F64;
-  }
-  return type;
-}
 
 Replacement promote_dot(Rewriter& b, const Node& dot) {
   const ElementType type = product_type(dot);
@@ -49,6 +39,17 @@ constexpr Rule kRules[] = {
 };
 
 }  // namespace
+
+ElementType product_type(const Node& node) {
+  ElementType type = accumulator_type(node.shape().type());
+  if (type == ElementType::Pred) return ElementType::S64;
+  if (is_integer(type)) return is_sub_byte(type) ? ElementType::S32 : type;
+  for (Value operand : node.operands) {
+    if (real_type(operand.type()) != ElementType::F64) continue;
+    type = is_complex(type) ? ElementType::C128 : ElementType::F64;
+  }
+  return type;
+}
 
 Rules promotion_rules() {
   return kRules;

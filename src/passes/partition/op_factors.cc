@@ -4,6 +4,7 @@
 
 #include "ir/op_info.h"
 #include "ir/patterns.h"
+#include "passes/arrays.h"
 #include "passes/partition/factors.h"
 #include "passes/partition/halo.h"
 #include "support/function_ref.h"
@@ -152,6 +153,13 @@ int64_t most_tiles(int64_t input, Halo halo) {
   return input / std::max<int64_t>({std::abs(halo.low), std::abs(halo.high), 1});
 }
 
+/// A border from a neighbour cannot stand in for holes, nor for the padding of a transposed
+/// convolution, which has no terms there.
+bool takes_halo(const RuleBuilder& r, size_t entry) {
+  const Dims& dilations = r.list(Attr::BaseDilation);
+  return r.node().op == Op::Convolution ? long_axes(dilations).empty() : dilations[entry] == 1;
+}
+
 /// An axis that windows slide along can be split if each tile of the input gives one of the
 /// result, with a border from its next neighbours.
 void slide(RuleBuilder& r, size_t entry, int64_t input_axis, int64_t result_axis) {
@@ -159,7 +167,7 @@ void slide(RuleBuilder& r, size_t entry, int64_t input_axis, int64_t result_axis
   const int64_t count = r.dims(r.result())[result_axis];
   const std::vector<RuleBuilder::Axis> axes = joined(
       r.across(input_axis, 0, r.node().shapes.size()), r.across(result_axis, r.result(), r.end()));
-  if (r.list(Attr::BaseDilation)[entry] != 1 || count * r.list(Attr::Strides)[entry] != input)
+  if (!takes_halo(r, entry) || count * r.list(Attr::Strides)[entry] != input)
     return r.tie(Whole, axes);
   r.add({count, Parallel, most_tiles(input, halo_of(r.node(), entry))}, axes);
 }
@@ -167,7 +175,7 @@ void slide(RuleBuilder& r, size_t entry, int64_t input_axis, int64_t result_axis
 /// As in the gradient of a kernel: there are few windows, and each is as long as the input.
 bool window_spans(const RuleBuilder& r, size_t entry, int64_t input, int64_t count) {
   const auto of = [&](Attr key) { return r.list(key)[entry]; };
-  return of(Attr::BaseDilation) == 1 && of(Attr::WindowReversal) == 0 && count > 0 &&
+  return takes_halo(r, entry) && of(Attr::WindowReversal) == 0 && count > 0 &&
          count < of(Attr::WindowSize) && of(Attr::WindowSize) * of(Attr::WindowDilation) == input;
 }
 

@@ -80,7 +80,7 @@ Replacement transpose_of_dot(Rewriter& b, const Node& transpose) {
       joined(joined(sequence(batch), sequence(right, batch + left)), sequence(left, batch));
   if (transpose.attributes.list(Attr::Dimensions) != swapped) return {};
 
-  Attributes attributes;
+  Attributes attributes = dot.attributes;
   for (int side = 0; side < 2; ++side) {
     attributes.set({kBatch[side], dot.attributes.list(kBatch[1 - side])});
     attributes.set({kContracting[side], dot.attributes.list(kContracting[1 - side])});
