@@ -9,9 +9,9 @@
 namespace tenfold::passes {
 namespace {
 
-constexpr int64_t kPiece = 32'768;
-/// How many times fewer than the elements the candidates must be.
-constexpr int64_t kLeastShrinkage = 8;
+constexpr int64_t kShortestPiece = 32'768;
+/// How many times fewer than the elements the candidates are, since each piece sorts its own.
+constexpr int64_t kShrinkage = 128;
 
 /// The best of each of `pieces` pieces from `start` on, and their positions, side by side.
 Values best_of_pieces(Rewriter& b, Value lines, Attributes attributes, int64_t start,
@@ -31,12 +31,12 @@ Values best_of_pieces(Rewriter& b, Value lines, Attributes attributes, int64_t s
 Replacement split_long_top_k(Rewriter& b, const Node& node) {
   const Value x = node.operands[0];
   const int64_t length = x.dims().back();
-  if (length < 2 * kPiece || node.attributes.integer(Attr::Count) * kLeastShrinkage > kPiece) {
-    return {};
-  }
+  const int64_t count = node.attributes.integer(Attr::Count);
+  if (length / 2 < kShortestPiece || length / 2 / kShrinkage < count) return {};
+  const int64_t piece = std::max(kShortestPiece, count * kShrinkage);
   const Value lines = b.reshape(x, {x.shape().element_count() / length, length});
-  Values candidates = best_of_pieces(b, lines, node.attributes, 0, length / kPiece, kPiece);
-  if (const int64_t rest = length % kPiece; rest > 0) {
+  Values candidates = best_of_pieces(b, lines, node.attributes, 0, length / piece, piece);
+  if (const int64_t rest = length % piece; rest > 0) {
     const Values more = best_of_pieces(b, lines, node.attributes, length - rest, 1, rest);
     for (const int i : {0, 1}) candidates[i] = b.concatenate({candidates[i], more[i]}, 1);
   }

@@ -6,6 +6,7 @@
 #include "interpreter/interpreter.h"
 #include "ir/patterns.h"
 #include "passes/arrays.h"
+#include "passes/expand/phases.h"
 #include "passes/rules.h"
 #include "support/numbers.h"
 
@@ -100,6 +101,73 @@ Replacement reduce_window_to_scan(Rewriter& b, const Node& node) {
                                       : with_initial(scanned(inputs));
 }
 
+// The results of one run of phases along `axis`, which are all the same, with an axis for the
+// phases.
+Value reduce_run(Rewriter& b, const Node& node, int64_t axis, const Phases& phases,
+                 const PhaseRun& run) {
+  Dims dims = node.shape().dims();
+  dims[axis] = phases.positions();
+  dims.insert(dims.begin() + axis + 1, run.phases);
+  if (run.taps == 0) return b.broadcast(node.operands[1], dims);
+  const PaddedWindows windows = phases.of_input(run);
+  Attributes attributes = node.attributes;
+  const auto set = [&](Attr key, int64_t value) {
+    Dims list = attributes.list(key);
+    list[axis] = value;
+    attributes.set({key, list});
+  };
+  set(Attr::BaseDilation, 1);
+  set(Attr::PadLow, windows.low);
+  set(Attr::PadHigh, windows.high);
+  set(Attr::WindowSize, windows.size);
+  set(Attr::Strides, windows.stride);
+  set(Attr::WindowDilation, windows.dilation);
+  const Value totals = b.add(Op::ReduceWindow, node.operands, attributes, node.regions)[0];
+  return b.broadcast(totals, dims, other_axes(std::ssize(dims), Dims{axis + 1}));
+}
+
+// The gradient of pooling has windows that are mostly holes, whose initial values change nothing.
+Replacement skip_window_holes(Rewriter& b, const Node& node) {
+  // Each choice of a run for every axis becomes a kernel.
+  constexpr size_t kMostRuns = 3;
+  constexpr size_t kMostAxes = 3;
+  const Dims dilated = long_axes(node.attributes.list(Attr::BaseDilation));
+  const Function& region = *node.regions[0];
+  if (dilated.empty() || dilated.size() > kMostAxes || !commutative_combiner(region) ||
+      !is_idempotent(region, {node.operands[1]})) {
+    return {};
+  }
+  const int64_t axis = dilated[0];
+  Dims dims = node.shape().dims();
+  const Phases phases(node.attributes, axis, node.operands[0].dims()[axis], dims[axis]);
+  const std::vector<PhaseRun> runs = phases.runs(kMostRuns);
+  // Interleaving two phases costs more than reading their holes.
+  if (runs.empty() || (runs.size() == 2 && phases.count() == 2)) return {};
+  Values pieces;
+  for (const PhaseRun& run : runs) pieces.push_back(reduce_run(b, node, axis, phases, run));
+  dims[axis] = phases.positions() * phases.count();
+  return b.slice_axis(b.reshape(b.concatenate(pieces, axis + 1), dims), axis, phases.first_result(),
+                      phases.first_result() + node.shape().dim(axis));
+}
+
+// JAX writes that gradient with a pad of its own.
+Replacement pad_into_window(Rewriter& b, const Node& node) {
+  const Node& pad = *node.operands[0].node;
+  if (node.shapes.size() != 1 || pad.op != Op::Pad || pad.operands[1] != node.operands[1])
+    return {};
+  const Dims zeros(node.shape().rank(), 0);
+  Dims dilation = pad.attributes.list(Attr::PadInterior);
+  Attributes window = node.attributes;
+  if (dilation == zeros || window.list(Attr::PadLow) != zeros ||
+      window.list(Attr::PadHigh) != zeros || !long_axes(window.list(Attr::BaseDilation)).empty()) {
+    return {};
+  }
+  for (int64_t& step : dilation) ++step;
+  window.set({Attr::BaseDilation, dilation});
+  for (Attr key : {Attr::PadLow, Attr::PadHigh}) window.set({key, pad.attributes.list(key)});
+  return b.add(Op::ReduceWindow, pad.operands, window, node.regions);
+}
+
 Replacement reduce_window_to_reduce(Rewriter& b, const Node& node) {
   const Values initial(node.operands.begin() + std::ssize(node.shapes), node.operands.end());
   Values windows;
@@ -146,6 +214,8 @@ Replacement expand_select_and_scatter(Rewriter& b, const Node& node) {
 
 constexpr Rule kRules[] = {
     {"reduce-window-to-scan", Op::ReduceWindow, reduce_window_to_scan},
+    {"pad-into-window", Op::ReduceWindow, pad_into_window},
+    {"skip-window-holes", Op::ReduceWindow, skip_window_holes},
     {"reduce-window-to-reduce", Op::ReduceWindow, reduce_window_to_reduce},
     {"expand-select-and-scatter", Op::SelectAndScatter, expand_select_and_scatter},
 };

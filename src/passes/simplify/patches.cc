@@ -11,8 +11,11 @@ namespace {
 
 constexpr int64_t kFewestElements = 1024;
 constexpr int64_t kFewestWindows = 16;
-// Each window is read through every patch, which must not become quadratic.
-constexpr size_t kLongestChain = 8;
+// However small, a patch costs as much as a pass over this many elements.
+constexpr int64_t kElementsPerPatch = 64;
+constexpr size_t kLongestChain = 256;
+// Each window is read through every patch that is not built, which must not become quadratic.
+constexpr size_t kMostOverlays = 512;
 
 Value contents_of(const Node& patch) {
   return patch.operands[patch.op == Op::Pad ? 0 : 1];
@@ -75,11 +78,14 @@ Value read_window(Rewriter& b, Value x, const Window& window, const Values& unbu
   return overlay(b, node, window, read(node.op == Op::Pad ? 1 : 0));
 }
 
-/// `x`, then what it is an update of, and so on.
+/// `x`, then what it is an update of, and so on, while the patches cost less than half a pass.
 Values versions_of(Value x) {
   Values versions = {x};
+  int64_t room = x.shape().element_count() / 2;
   while (versions.size() <= kLongestChain && x.op() == Op::DynamicUpdateSlice &&
          is_patch(*x.node)) {
+    room -= std::max(contents_of(*x.node).shape().element_count(), kElementsPerPatch);
+    if (room < 0) break;
     x = versions.emplace_back(x.node->operands[0]);
   }
   return versions;
@@ -159,7 +165,7 @@ Replacement select_in_windows(Rewriter& b, const Node& select) {
   unbuilt.erase(std::ranges::find(unbuilt, *common), unbuilt.end());
   built.erase(common, built.end());
   if (built.size() < unbuilt.size()) built.swap(unbuilt);
-  if (built.empty()) return {};
+  if (built.empty() || (built.size() + unbuilt.size()) * unbuilt.size() > kMostOverlays) return {};
   return apply_in_windows(b, Op::Select, select.operands, built[0], built, unbuilt);
 }
 

@@ -11,7 +11,8 @@
 namespace tenfold::passes {
 namespace {
 
-constexpr double kMaxExponent = 16;
+// Up to this, squaring takes fewer ops than pow does.
+constexpr double kMaxExponent = 1024;
 
 // Unlike sqrt, pow takes -inf to +inf. The sign of a zero is left to the caller.
 Value square_root(Rewriter& b, Value x) {
