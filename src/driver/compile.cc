@@ -1,22 +1,80 @@
+#include "driver/lapack/routines.h"
 #include "driver/lapack_calls.h"
 #include "driver/profile.h"
 #include "driver/stages.h"
 #include "driver/state.h"
+#include "ir/graph_builder.h"
 #include "lower/lower.h"
 #include "passes/pipeline.h"
+#include "passes/precompute.h"
 #include "runtime/float_mode.h"
 #include "support/fail.h"
 #include "tenfold/text.h"
 
 namespace tenfold {
+namespace {
+
+// What precomputing may add to the constants. An object file's size counts for more.
+constexpr int64_t kSpareBytesInProcess = 4 << 20;
+constexpr int64_t kSpareBytesInObject = 64 << 10;
+
+/// `entry` is the state's program in the core form.
+Executable generate_code(std::shared_ptr<Executable::State> state, const FunctionPtr& entry,
+                         const CustomCalls& custom_calls, const backend::Machine& machine,
+                         lower::Probes* probes) {
+  const lower::Lowered lowered =
+      lower::lower(*entry, machine.target, state->threads, state->aliases, probes);
+  for (const Node* node : lowered.host_calls) state->add_host_call(*node, custom_calls);
+  if (!lowered.host_calls.empty()) state->functions = {entry};
+  state->workspace_bytes = lowered.workspace_bytes;
+  state->largest_user = lowered.largest_user;
+  state->code = std::make_unique<backend::LoadedCode>(
+      backend::compile_objects(lowered.module, machine, state->threads));
+  return Executable(std::move(state));
+}
+
+FunctionPtr precompute(const FunctionPtr& entry, const CompileOptions& options,
+                       const backend::Machine& machine, int64_t spare_bytes) {
+  const auto is_lapack_call = [](const Node& call) {
+    return lapack::find_routine(call.attributes.text(Attr::Target)).has_value();
+  };
+  const auto run = [&](const FunctionPtr& function) {
+    const Program program = {
+        function->name, function, {}, Shape::tuple(shapes_of(function->results))};
+    auto state = std::make_shared<Executable::State>(
+        program,
+        CompileOptions{.threads = options.threads, .flush_subnormals = options.flush_subnormals});
+    const Executable executable =
+        generate_code(std::move(state), function, options.custom_calls,
+                      machine.runs_here ? machine : backend::find_machine(), nullptr);
+    const Literal results = executable.run(std::span<const Literal>());
+    return std::vector(results.tuple_elements());
+  };
+  try {
+    return passes::precompute(entry, {spare_bytes, is_lapack_call, run});
+  } catch (const Error& error) {
+    // The program may run where there is more memory.
+    if (error.code() != Code::ResourceExhausted) throw;
+    return entry;
+  }
+}
+
+FunctionPtr core_form(const Program& program, const CompileOptions& options,
+                      const backend::Machine& machine, int64_t spare_bytes = kSpareBytesInProcess) {
+  const FunctionPtr entry =
+      passes::run_pipeline(replace_lapack_calls(program.entry, options.custom_calls),
+                           {.optimize = options.optimize,
+                            .fuse_multiply_add = machine.target.features.fma,
+                            .devices = program.devices,
+                            .print = to_hlo});
+  return options.optimize ? precompute(entry, options, machine, spare_bytes) : entry;
+}
+
+}  // namespace
 
 FunctionPtr run_passes(const Program& program, const CompileOptions& options,
                        const backend::Machine& machine) {
-  const FunctionPtr entry = replace_lapack_calls(program.entry, options.custom_calls);
-  return passes::run_pipeline(entry, {.optimize = options.optimize,
-                                      .fuse_multiply_add = machine.target.features.fma,
-                                      .devices = program.devices,
-                                      .print = to_hlo});
+  return core_form(program, options, machine, kSpareBytesInObject);
 }
 
 Executable compile(const Program& program, const CompileOptions& options) {
@@ -33,29 +91,21 @@ Executable compile_with_probes(const Program& program, const CompileOptions& opt
          machine.cpu);
   }
 
-  const FunctionPtr entry = run_passes(program, options, machine);
-  const lower::Lowered lowered =
-      lower::lower(*entry, machine.target, state->threads, state->aliases, probes);
-  for (const Node* node : lowered.host_calls) state->add_host_call(*node, options.custom_calls);
-  if (!lowered.host_calls.empty()) state->functions = {entry};
-  state->workspace_bytes = lowered.workspace_bytes;
-  state->largest_user = lowered.largest_user;
-  state->code = std::make_unique<backend::LoadedCode>(
-      backend::compile_objects(lowered.module, machine, state->threads));
-  return Executable(std::move(state));
+  return generate_code(std::move(state), core_form(program, options, machine), options.custom_calls,
+                       machine, probes);
 }
 
 Program optimized(const Program& program, const CompileOptions& options) {
   const runtime::FloatMode float_mode;
   Program result = program;
-  result.entry = run_passes(program, options, backend::find_machine(options.cpu));
+  result.entry = core_form(program, options, backend::find_machine(options.cpu));
   return result;
 }
 
 std::string show(const Program& program, Stage stage, const CompileOptions& options) {
   const Executable::State checked(program, options);
   const backend::Machine machine = backend::find_machine(options.cpu);
-  const FunctionPtr entry = run_passes(program, options, machine);
+  const FunctionPtr entry = core_form(program, options, machine);
   const kernel::Module module =
       lower::lower(*entry, machine.target, checked.threads, checked.aliases).module;
   switch (stage) {

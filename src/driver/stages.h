@@ -12,7 +12,7 @@ struct Machine;
 
 enum class Stage : uint8_t { Kernel, Llvm, Assembly };
 
-/// All graph passes, as they run for this machine.
+/// All graph passes, as they run for an object file for this machine.
 FunctionPtr run_passes(const Program& program, const CompileOptions& options,
                        const backend::Machine& machine);
 

@@ -30,10 +30,11 @@ class Replacer {
     return false;
   }
 
-  Values add(GraphBuilder& b, Node node, const Values& operands) {
+  Values add(GraphBuilder& b, const Node& original, const Values& operands) {
+    Node node = original;
     for (FunctionPtr& region : node.regions) region = rewrite(region);
     b.set_location(node.location);
-    return is_chosen_(node) ? replace_(b, node, operands) : b.copy(node, operands);
+    return is_chosen_(original) ? replace_(b, node, operands) : b.copy(node, operands);
   }
 
   FunctionPtr rebuild(const Function& function) {

@@ -107,3 +107,11 @@ def test_a_tridiagonal_system_that_needs_pivoting():
     a = np.diag(diagonal) + np.diag(below[1:], -1) + np.diag(above[:-1], 1)
     solution = jax.lax.linalg.tridiagonal_solve(below, diagonal, above, right)
     assert_close(solution, np.linalg.solve(a, right))
+
+
+def test_a_captured_matrix_is_inverted_once():
+    a = matrices(*LAPACK) + 30 * np.eye(260, dtype=np.float32)
+    x = matrices((260,))
+    compiled = jax.jit(lambda x: jnp.linalg.inv(a) @ x).lower(x).compile()
+    assert "custom-call" not in compiled.as_text()
+    assert_close(compiled(x), np.linalg.solve(a, x))

@@ -1,5 +1,7 @@
 // Constant folding, by the interpreter.
 
+#include "passes/simplify/folding.h"
+
 #include <algorithm>
 
 #include "interpreter/interpreter.h"
@@ -50,25 +52,6 @@ std::vector<Literal> evaluate(const Node& node) {
   return interpreter::evaluate(node, operands);
 }
 
-int64_t work_per_element(const Node& node) {
-  switch (node.op) {
-    case Op::Dot:
-      return product(pick(node.operands[0].dims(), node.attributes.list(Attr::LhsContracting)));
-    case Op::Cholesky:
-    case Op::Fft:
-    case Op::HouseholderProduct:
-    case Op::Lu:
-    case Op::Qr:
-    case Op::TriangularSolve: return node.operands[0].dims().back();
-    case Op::Eigh:
-    case Op::Svd: {
-      constexpr int64_t kStepsOfAllSweeps = 32;
-      return kStepsOfAllSweeps * std::ranges::max(node.operands[0].dims());
-    }
-    default: return node.regions.empty() ? 1 : std::ssize(node.regions[0]->nodes);
-  }
-}
-
 Replacement fold_constants(Rewriter& b, const Node& node) {
   if (node.operands.empty() || !std::ranges::all_of(node.operands, is_known)) return {};
   if (node.op == Op::Broadcast || !is_plain_computation(node)) return {};
@@ -98,6 +81,25 @@ constexpr Rule kRules[] = {
 };
 
 }  // namespace
+
+int64_t work_per_element(const Node& node) {
+  switch (node.op) {
+    case Op::Dot:
+      return product(pick(node.operands[0].dims(), node.attributes.list(Attr::LhsContracting)));
+    case Op::Cholesky:
+    case Op::Fft:
+    case Op::HouseholderProduct:
+    case Op::Lu:
+    case Op::Qr:
+    case Op::TriangularSolve: return node.operands[0].dims().back();
+    case Op::Eigh:
+    case Op::Svd: {
+      constexpr int64_t kStepsOfAllSweeps = 32;
+      return kStepsOfAllSweeps * std::ranges::max(node.operands[0].dims());
+    }
+    default: return node.regions.empty() ? 1 : std::ssize(node.regions[0]->nodes);
+  }
+}
 
 Rules folding_rules() {
   return kRules;

@@ -14,6 +14,10 @@ bool is_invariant(const Node& loop, size_t index);
 /// What each iteration adds to state `index`, if that is an integer scalar with a constant step.
 std::optional<Wide> counter_step(const Node& loop, size_t index);
 
+/// At most how many steps come before the last run of the body, if a counter tells. `ranges` are
+/// those of the loop's function.
+std::optional<Wide> most_steps(const Ranges& ranges, const Node& loop);
+
 /// Says what stands for the values of the old condition or body. `state` is in the old order, and
 /// null where it was not kept; `added` is the new state.
 using BindState = FunctionRef<ValueMap(Rewriter& inner, const Function& old_region,
