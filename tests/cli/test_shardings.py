@@ -33,13 +33,15 @@ def lowered(function, arguments, shardings):
 
 def written(form, *program):
     previous = jax.config.jax_use_shardy_partitioner
-    jax.config.update("jax_use_shardy_partitioner", form in ("text", "bytecode"))
+    jax.config.update("jax_use_shardy_partitioner", form not in ("mhlo", "hlo"))
     try:
         module = lowered(*program)
     finally:
         jax.config.update("jax_use_shardy_partitioner", previous)
     if form == "bytecode":
         return jax.extend.mlir.serialize_portable_artifact(module.compiler_ir(), "1.13.0", True)
+    if form == "hlo with shardy":
+        return module.as_text("hlo").encode()
     if form == "hlo":
         header, body = module.as_text("hlo").split("\n", 1)
         return f"{header}, num_partitions={MESH.size}\n{body}".encode()
@@ -55,7 +57,7 @@ def assert_gives(tenfold, content, arguments, expected):
             np.testing.assert_allclose(results[f"arr_{i}"], array, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("form", ["text", "bytecode", "mhlo", "hlo"])
+@pytest.mark.parametrize("form", ["text", "bytecode", "mhlo", "hlo", "hlo with shardy"])
 def test_constraints_and_shard_map(tenfold, form):
     def function(x, w):
         y = lax.with_sharding_constraint(x @ w, on(("y", "x")))

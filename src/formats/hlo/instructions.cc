@@ -5,6 +5,7 @@
 #include "formats/expansions.h"
 #include "formats/hlo/attributes.h"
 #include "formats/hlo/communication.h"
+#include "formats/hlo/shard_maps.h"
 #include "ir/dot_algorithm.h"
 #include "ir/elements.h"
 #include "ir/host_calls.h"
@@ -222,6 +223,7 @@ class InstructionBuilder {
       const auto cross = target == "SPMDFullToShardShape" ? enter_manual : leave_manual;
       return Bundle::of(cross(builder_, arrays().front(), shape, sharding));
     }
+    if (target == kEnterShardMap || target == kLeaveShardMap) return cross_shard_map(target, shape);
     if (target == "TopK" && shape.is_tuple() && !shape.tuple_elements().empty() &&
         shape.tuple_elements().front().rank() > 0) {
       const int64_t count = shape.tuple_elements().front().dims().back();
@@ -230,6 +232,22 @@ class InstructionBuilder {
     }
     const Field* constraints = instruction_.field("operand_layout_constraints");
     return {shape, constraints ? add_call_with_layouts(constraints->value) : add(leaves())};
+  }
+
+  Bundle cross_shard_map(std::string_view target, const Shape& shape) {
+    const std::vector<Shape> shapes = shape.leaves();
+    const std::vector<std::string>& shardings = instruction_.manual_shardings;
+    Values values = leaves();
+    if (values.size() != shapes.size() || values.size() != shardings.size())
+      reject(text("{} needs a result and a sharding for each operand", target));
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!shapes[i].is_array()) continue;
+      values[i] = target == kLeaveShardMap
+                      ? leave_manual(builder_, values[i], shapes[i], shardings[i])
+                      : enter_manual(builder_, constrained(builder_, values[i], shardings[i]),
+                                     shapes[i], "{manual}");
+    }
+    return {shape, values};
   }
 
   /// The target gets row-major buffers, so the axes go into memory order and come back from it.

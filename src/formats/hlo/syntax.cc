@@ -1,6 +1,7 @@
 #include "formats/hlo/syntax.h"
 
 #include "formats/hlo/literals.h"
+#include "formats/hlo/shard_maps.h"
 #include "ir/collectives.h"
 
 namespace tenfold::hlo {
@@ -142,6 +143,7 @@ struct Header {
   DeviceGrid devices;
   /// A scheduled module has been partitioned, and its shardings only recall how.
   bool is_sharded = false;
+  std::optional<Field> frontend_attributes;
 };
 
 Header read_header(Scanner& in) {
@@ -149,12 +151,15 @@ Header read_header(Scanner& in) {
   int64_t replicas = 1;
   int64_t partitions = 1;
   bool is_scheduled = false;
+  std::optional<Field> frontend_attributes;
   for (Field& field : read_fields(in)) {
     if (field.name == "replica_count") replicas = field.value.integer();
     if (field.name == "num_partitions") partitions = field.value.integer();
     if (field.name == "is_scheduled") is_scheduled = field.value.accept_word("true");
+    if (field.name == "frontend_attributes") frontend_attributes = field;
   }
-  return {checked_grid(replicas, partitions, location), partitions > 1 && !is_scheduled};
+  return {checked_grid(replicas, partitions, location), partitions > 1 && !is_scheduled,
+          frontend_attributes};
 }
 
 void forget_shardings(Module& module) {
@@ -230,7 +235,9 @@ Module read_module(const Source& source) {
   if (module.computations.empty()) in.fail_expected("a computation or an instruction");
   module.entry = entry.value_or(module.computations.size() - 1);
   module.devices = header.devices;
-  if (!header.is_sharded) forget_shardings(module);
+  const bool has_shard_maps =
+      header.frontend_attributes && read_shard_maps(module, *header.frontend_attributes);
+  if (!header.is_sharded && !has_shard_maps) forget_shardings(module);
   return module;
 }
 

@@ -38,6 +38,8 @@ struct Instruction {
   std::vector<Reference> operands;
   std::vector<Reference> control_predecessors;
   std::vector<Field> fields;
+  /// Of a call into or out of a shard_map: how each whole array is split.
+  std::vector<std::string> manual_shardings;
 
   const Field* field(std::string_view field_name) const;
 };

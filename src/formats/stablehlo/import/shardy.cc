@@ -257,6 +257,10 @@ Groups read_mesh_groups(const ModuleImport& module, const Attribute& attribute,
   return located_at(user, read, "replica_groups");
 }
 
+int64_t mesh_size(const ModuleImport& module, const Attribute& mesh, const Operation& user) {
+  return located_at(user, [&] { return product(mesh_of(module, mesh).sizes); });
+}
+
 Dims read_manual_axes(const ModuleImport& module, const Operation& computation) {
   return located_at(computation, [&] {
     ShardingReader reader(module);

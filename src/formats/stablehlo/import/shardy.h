@@ -23,6 +23,9 @@ std::vector<StatedSharding> read_shardings(const ModuleImport& module, const Att
 Groups read_mesh_groups(const ModuleImport& module, const Attribute& attribute,
                         const Operation& user);
 
+/// How many devices a #sdy.mesh has.
+int64_t mesh_size(const ModuleImport& module, const Attribute& mesh, const Operation& user);
+
 /// The stride and size of each manual axis of a sdy.manual_computation. Empty if it has no arrays.
 Dims read_manual_axes(const ModuleImport& module, const Operation& computation);
 
