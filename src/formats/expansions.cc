@@ -54,13 +54,11 @@ struct BuiltinTarget {
 constexpr BuiltinTarget kBuiltinTargets[] = {
     {"AllocateBuffer", Op::Constant},
     {"CreateBuffer", Op::Constant},
-    {"LayoutConstraint", Op::Copy},
     {"Pin", Op::Copy},
     {"ProductOfElementaryHouseholderReflectors", Op::HouseholderProduct},
     {"Qr", Op::Qr},
     {"Sharding", Op::Copy},
     {"Unpin", Op::Copy},
-    {"annotate_device_placement", Op::Copy},
     {"cpu_digamma_ffi", Op::Digamma},
     {"cpu_lgamma_ffi", Op::Lgamma},
 };
