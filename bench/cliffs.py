@@ -115,4 +115,6 @@ for n in (3, 4):
 
 
 if __name__ == "__main__":
+    # Or else JAX passes large captured arrays as arguments, and neither backend sees a constant.
+    jax.config.update("jax_embedded_constants_max_bytes", 1 << 30)
     raise SystemExit(main())

@@ -109,9 +109,12 @@ def test_a_tridiagonal_system_that_needs_pivoting():
     assert_close(solution, np.linalg.solve(a, right))
 
 
-def test_a_captured_matrix_is_inverted_once():
-    a = matrices(*LAPACK) + 30 * np.eye(260, dtype=np.float32)
+def test_a_constant_matrix_is_inverted_once():
+    def kernel(xp):
+        steps = xp.arange(260, dtype=np.float32)
+        return xp.exp(-xp.abs(steps[:, None] - steps))
+
     x = matrices((260,))
-    compiled = jax.jit(lambda x: jnp.linalg.inv(a) @ x).lower(x).compile()
+    compiled = jax.jit(lambda x: jnp.linalg.inv(kernel(jnp)) @ x).lower(x).compile()
     assert "custom-call" not in compiled.as_text()
-    assert_close(compiled(x), np.linalg.solve(a, x))
+    assert_close(compiled(x), np.linalg.solve(kernel(np), x))

@@ -50,8 +50,8 @@ Bundles import_approximate_top_k(const Site& site) {
 
 constexpr Handler kTargets[] = {
     {"ApproxTopK", import_approximate_top_k},       {"LayoutConstraint", import_identity},
-    {"SPMDFullToShardShape", import_full_to_shard},
-    {"SPMDShardToFullShape", import_shard_to_full}, {"dce_sink", import_nothing},
+    {"SPMDFullToShardShape", import_full_to_shard}, {"SPMDShardToFullShape", import_shard_to_full},
+    {"annotate_device_placement", import_identity}, {"dce_sink", import_nothing},
     {"shape_assertion", import_shape_assertion},
 };
 
