@@ -41,13 +41,13 @@ SUITES = [
     Suite(
         "oldest",
         "tests/cli tests/python",
-        quick="python or test_stablehlo.py or test_saved_forms.py or test_lapack_calls.py",
+        quick="not (test_accuracy.py or test_compile.py or test_limits.py or test_profile.py)",
     ),
     Suite(
         "tensorflow-oldest",
         "tests/tensorflow",
-        quick="test_collectives.py or test_files.py or test_function.py or test_keras.py"
-        " or test_soft_placement.py or test_version_1.py",
+        quick="test_collectives.py or test_elementwise.py or test_files.py or test_function.py"
+        " or test_keras.py or test_soft_placement.py or test_version_1.py",
     ),
 ]
 
