@@ -38,6 +38,48 @@ bool passes_digits_on(Op op) {
              op) > 0;
 }
 
+/// Whether all that is done to one side's parameters alone is done to the other's too. If not, as
+/// in `a + abs(b)` or `a - b`, the region folds terms into a total, and cannot combine two totals.
+bool treats_sides_alike(const Function& region) {
+  enum Side : uint8_t { kLeft = 1, kRight = 2 };
+  const auto is_one_sided = [](int side) { return side == kLeft || side == kRight; };
+  const size_t count = region.parameters.size() / 2;
+  std::vector<int> sides(region.nodes.size());
+  std::vector<const Node*> twins(region.nodes.size());  // the first node that does the same
+  std::vector<int> sides_of_twins(region.nodes.size());
+  for (size_t i = 0; i < 2 * count; ++i) {
+    const int id = region.parameters[i].node->id;
+    sides[id] = i < count ? kLeft : kRight;
+    twins[id] = region.parameters[i % count].node;
+  }
+  const auto twin_of = [&](Value x) { return std::pair(twins[x.node->id], x.index); };
+  std::vector<const Node*> firsts;
+  for (const auto& node : region.nodes) {
+    if (node->op == Op::Parameter) continue;
+    int& side = sides[node->id];
+    for (const Value x : node->operands) side |= sides[x.node->id];
+    if (side == (kLeft | kRight)) {
+      // A product within a multiply-add has no twin: two products are never fused.
+      const auto side_of = [&](int i) { return sides[node->operands[i].node->id]; };
+      if (node->op == Op::MultiplyAdd && is_one_sided(side_of(0) | side_of(1))) return false;
+      continue;
+    }
+    const auto twin = std::ranges::find_if(firsts, [&](const Node* other) {
+      return other->op == node->op && other->attributes == node->attributes &&
+             std::ranges::equal(other->operands, node->operands, {}, twin_of, twin_of);
+    });
+    twins[node->id] = twin != firsts.end() ? *twin : firsts.emplace_back(node.get());
+    sides_of_twins[twins[node->id]->id] |= side;
+  }
+  const auto is_lopsided = [](Value x) {
+    const auto is_parameter = [](Value operand) { return operand.op() == Op::Parameter; };
+    return x.node->operands.size() == 2 && !has_trait(x.op(), kCommutative) &&
+           std::ranges::all_of(x.node->operands, is_parameter);
+  };
+  return std::ranges::none_of(sides_of_twins, is_one_sided) &&
+         std::ranges::none_of(region.results, is_lopsided);
+}
+
 bool rounds_a_result(const Function& region) {
   std::vector<bool> reaches_result(region.nodes.size());
   const auto mark = [&](const std::vector<Value>& values) {
@@ -76,7 +118,7 @@ std::optional<Op> commutative_combiner(const Function& region) {
 bool needs_pairwise_order(const Function& region, int64_t terms) {
   constexpr int64_t kMostTermsInOrder = 32;
   return terms > kMostTermsInOrder && !region.has_effects && !commutative_combiner(region) &&
-         rounds_a_result(region);
+         rounds_a_result(region) && treats_sides_alike(region);
 }
 
 std::optional<Literal> identity_of(Op combiner, ElementType type) {

@@ -110,3 +110,18 @@ def test_digamma_has_a_signed_pole_at_zero():
 def test_log2_of_powers_of_two_is_exact():
     exponents = np.arange(-149, 128)
     np.testing.assert_array_equal(lax.log2(np.ldexp(np.float32(1), exponents)), exponents)
+
+
+@pytest.mark.parametrize(
+    ("combine", "total"),
+    [
+        (lambda a, b: a + abs(b), 200),
+        (lambda a, b: a + b * b, 400),
+        (lambda a, b: a - b, 200),
+        (lambda a, b: a * 0.5 + b * 0.25, -1),
+    ],
+)
+def test_a_combiner_that_only_folds_keeps_its_order(combine, total):
+    x = np.full(100, -2, np.float32)
+    assert lax.reduce(x, np.float32(0), combine, (0,)) == total
+    assert lax.reduce_window(x, np.float32(0), combine, (100,), (1,), "VALID") == total

@@ -100,3 +100,9 @@ print(np.from_dlpack(jnp.ones(1)), "HloModule" in jax.jit(jnp.sin).lower(1.0).co
 
 def test_no_jax_is_too_new(run):
     assert run("jax.__version_info__ = (7, 0, 0); print(check())").stdout == "tenfold\n"
+
+
+def test_a_bad_argument_is_not_taken_for_a_change_in_jax(run):
+    call = "jnp.asarray(np.ones(4, 'f'), copy=False, device=0)"
+    script = f"try: {call}\nexcept ValueError: print('refused', check())"
+    assert run(script, TENFOLD_STRICT=1).stdout == "refused tenfold\n"

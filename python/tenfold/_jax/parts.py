@@ -83,11 +83,14 @@ class _Part:
             try:
                 function = ours if is_for_us(*args, **kwargs) else original
             except Exception as error:
-                self._break(error)
-                if chosen_platforms()[:1] == [PLATFORM]:
-                    report_failures()
-                function = original
-            return function(*args, **kwargs)
+                cause = error
+            else:
+                return function(*args, **kwargs)
+            result = original(*args, **kwargs)  # If this fails too, the arguments were bad.
+            self._break(cause)
+            if chosen_platforms()[:1] == [PLATFORM]:
+                report_failures()
+            return result
 
         name.replace(patched)
 
