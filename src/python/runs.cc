@@ -6,6 +6,7 @@
 
 #include "devices/team.h"
 #include "python/dlpack.h"
+#include "runtime/interrupts.h"
 #include "support/fail.h"
 
 namespace tenfold::python {
@@ -53,9 +54,9 @@ class Run {
   Object results() const { return results_.copy(); }
 
   /// Does not need the interpreter's lock.
-  void perform() const {
+  void perform(const std::atomic<bool>* cancel) const {
     const CallbackScope scope(callback_);
-    executable_.run(inputs_, outputs_);
+    executable_.run(inputs_, outputs_, cancel);
   }
 
  private:
@@ -65,6 +66,18 @@ class Run {
   std::vector<void*> outputs_;
   Object results_;
 };
+
+/// Calls `work` without the interpreter's lock, and with the flag that Ctrl-C sets.
+template <typename Work>
+void interruptibly(const Work& work) {
+  const runtime::InterruptWatch watch(true);
+  try {
+    without_lock([&] { work(watch.flag()); });
+  } catch (const Error&) {
+    if (watch.hand_over_interrupt()) checked(PyErr_CheckSignals());
+    throw;
+  }
+}
 
 }  // namespace
 
@@ -97,7 +110,7 @@ void call_back(const Node& node, std::span<const void* const> operands,
 extern "C" PyObject* tenfold_run(PyObject* capsule, PyObject* arguments, PyObject* callback) {
   return entry([&] {
     const Run run(capsule, Object::borrow(arguments), callback);
-    without_lock([&] { run.perform(); });
+    interruptibly([&](const std::atomic<bool>* cancel) { run.perform(cancel); });
     return run.results();
   });
 }
@@ -111,7 +124,9 @@ extern "C" PyObject* tenfold_run_on_devices(PyObject* calls) {
       runs.emplace_back(call[0].get(), call[1], call[2].get());
     const DeviceGrid grid = runs.at(0).grid();
     TENFOLD_ASSERT(grid.count() == std::ssize(runs));
-    without_lock([&] { devices::Team(grid).run([&](int device) { runs[device].perform(); }); });
+    interruptibly([&](const std::atomic<bool>* cancel) {
+      devices::Team(grid).run([&](int device) { runs[device].perform(cancel); });
+    });
     return Object::list(runs, [](const Run& run) { return run.results(); });
   });
 }
