@@ -1,9 +1,11 @@
 // Imports the graph of a traced function. python/tenfold/tensorflow/_compiled.py is the other side.
 
+#include <algorithm>
 #include <cstring>
 
 #include "formats/tensorflow/files/graph_def.h"
 #include "formats/tensorflow/import.h"
+#include "formats/tensorflow/import/tensor.h"
 #include "formats/tensorflow/ops/table.h"
 #include "python/dlpack.h"
 #include "python/programs.h"
@@ -22,15 +24,35 @@ std::optional<Literal> value_if_small(const ArrayView& array) {
   return value;
 }
 
-/// From a tensor's name and its array, which is None if the host keeps it.
-Feed to_feed(const Object& pair) {
-  const std::string name(pair[0].text());
+/// The layouts that have left a program, by number. A tensor can name one but not own it, so they
+/// are kept. The interpreter's lock guards them.
+std::vector<std::shared_ptr<const Layout>>& layouts() {
+  static std::vector<std::shared_ptr<const Layout>> all;
+  return all;
+}
+
+/// Adds for each leaf whether it is a list's length or an optional's flag, rather than contents.
+void mark_structure(const Layout& layout, std::vector<bool>& marks) {
+  using Kind = Layout::Kind;
+  const size_t first = marks.size();
+  if (layout.kind == Kind::Array) marks.push_back(false);
+  if (layout.kind == Kind::List && !layout.length) marks.push_back(true);
+  for (const Layout& part : layout.parts) mark_structure(part, marks);
+  if (layout.kind == Kind::Group && !layout.parts.empty() && layout.parts[0].kind == Kind::Array)
+    marks[first] = true;
+}
+
+/// From a tensor's name, its array, which is None if the host keeps it, and any layout's number.
+Feed to_feed(const Object& fields) {
+  const std::string name(fields[0].text());
   Feed feed = {Endpoint::parse(name), name, std::nullopt};
-  if (const Object capsule = pair[1]; capsule.is_true()) {
+  if (const Object capsule = fields[1]; capsule.is_true()) {
     const ArrayView array = view_array(capsule);
     feed.shape = array.shape();
     feed.value = value_if_small(array);
   }
+  if (const Object number = fields[2]; !number.is_none())
+    feed.layout = layouts().at(PyLong_AsSize_t(number.get()));
   return feed;
 }
 
@@ -48,11 +70,13 @@ ImportRequest to_request(const Object& fields) {
   for (const Object& feed : fields[1].items()) request.feeds.push_back(to_feed(feed));
   for (const Object& pair : fields[2].items()) request.variables.push_back(to_binding(pair));
   for (const Object& fetch : fields[3].items()) {
-    request.fetches.push_back({Endpoint::parse(fetch.text()), std::string(fetch.text())});
+    const std::string name(fetch[0].text());
+    request.fetches.push_back({Endpoint::parse(name), name, fetch[1].is_true()});
   }
   for (const Object& target : fields[4].items()) request.targets.emplace_back(target.text());
   request.allow_tf32 = fields[5].is_true();
   request.has_host = fields[6].is_true();
+  request.may_speculate = fields[7].is_true();
   return request;
 }
 
@@ -63,8 +87,21 @@ Object integer_list(const Integers& integers) {
 
 Object from_host_call(const HostCall& call) {
   return Object(Py_BuildValue(
-      "(OOOO)", Object::of(call.function).get(), Object::of(call.node).get(),
-      integer_list(call.operand_is_handle).get(), integer_list(call.result_is_handle).get()));
+      "(OOOOiOi)", Object::of(call.function).get(), Object::of(call.node).get(),
+      integer_list(call.operand_is_handle).get(), integer_list(call.result_is_handle).get(),
+      static_cast<int>(call.shares_variables), integer_list(call.stored_variables).get(),
+      static_cast<int>(call.is_in_condition)));
+}
+
+/// None, or its number and which of its leaves are structure.
+Object from_layout(const std::shared_ptr<const Layout>& layout) {
+  if (!layout) return Object(Py_BuildValue(""));
+  auto& all = layouts();
+  auto found = std::ranges::find_if(all, [&](const auto& other) { return *other == *layout; });
+  if (found == all.end()) found = all.insert(found, layout);
+  std::vector<bool> marks;
+  mark_structure(*layout, marks);
+  return Object(Py_BuildValue("(nO)", found - all.begin(), integer_list(marks).get()));
 }
 
 }  // namespace
@@ -81,11 +118,13 @@ extern "C" PyObject* tenfold_import_tensorflow(PyObject* graph_def, PyObject* fi
     Imported imported;
     without_lock([&] { imported = import_graph(decode_graph_def(bytes, {}), request); });
     return Object(Py_BuildValue(
-        "(O(ii)OOOO)", ProgramCapsule::wrap(imported.program).get(),
+        "(O(ii)OOOOOi)", ProgramCapsule::wrap(imported.program).get(),
         imported.program.devices.replicas, imported.program.devices.partitions,
         integer_list(imported.changed_variables).get(), integer_list(imported.specialized).get(),
         integer_list(imported.fetch_is_handle).get(),
-        Object::list(imported.host_calls, from_host_call).get()));
+        Object::list(imported.host_calls, from_host_call).get(),
+        Object::list(imported.fetch_layouts, from_layout).get(),
+        static_cast<int>(imported.speculation)));
   });
 }
 

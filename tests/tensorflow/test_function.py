@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 from harness import ALL_TYPES, assert_close, compare, random
-from tenfold.tensorflow import function
+from tenfold.tensorflow import _compiled, _imported, function
 
 X = tf.constant([1.0, 2.0, 3.0])
 
@@ -201,12 +201,133 @@ def test_second_derivative():
     assert_close([slope, outer.gradient(slope, X)], [3 * X * X, 6 * X])
 
 
-def test_a_gradient_does_not_draw_other_random_numbers():
+def winding(x):
+    for i in tf.range(3):
+        x = tf.sin(x) * x if i == 1 else x * x / 2
+    return x
+
+
+@pytest.mark.parametrize("outer", [lambda f: f, tf.function])
+def test_second_derivative_of_a_loop_with_a_branch(outer):
+    def derivatives(f):
+        with tf.GradientTape() as second:
+            second.watch(X)
+            with tf.GradientTape() as first:
+                first.watch(X)
+                y = f(X)
+            slope = first.gradient(y, X)
+        return slope, second.gradient(slope, X)
+
+    compiled = function(winding, soft_placement=False)
+    assert_close(outer(derivatives)(compiled), derivatives(winding), ulps=16)
+
+
+@pytest.mark.parametrize("outer", [lambda f: f, tf.function])
+def test_forward_mode(outer):
+    w = tf.Variable(2.0)
+    cube = function(lambda x: w * x * x * x, soft_placement=False)
+
+    def tangent(x):
+        with tf.autodiff.ForwardAccumulator([x, w], [tf.ones(3), tf.ones([])]) as forward:
+            y = cube(x) + x
+        return forward.jvp(y)
+
+    assert_close(outer(tangent)(X), 6 * X * X + 1 + X * X * X)
+
+
+@pytest.mark.parametrize("outer", [lambda f: f, tf.function])
+def test_a_gradient_uses_what_the_call_saw(outer):
+    table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, 2.0)
+    key, calls = tf.constant(1, tf.int64), []
+
+    @function
+    def noisy(x):
+        tf.py_function(lambda: calls.append(None), [], [])
+        return x * tf.random.uniform([3]) * table.lookup(key)
+
+    f, ones = outer(noisy), tf.ones(3)
     with tf.GradientTape() as tape:
-        tape.watch(X)
-        y = function(lambda x: x * tf.random.uniform([3]))(X)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="move the GradientTape"):
-        tape.gradient(y, X)
+        tape.watch(ones)
+        y = f(ones)
+    table.insert(key, 5.0)
+    assert_close(tape.gradient(y, ones), y)
+    assert len(calls) == 1
+
+
+@pytest.fixture
+def programs(monkeypatch):
+    """A weak reference to each program that is imported."""
+    made, original = [], _compiled.import_graph
+
+    def import_graph(*arguments):
+        imported = original(*arguments)
+        made.append(weakref.ref(imported))
+        return imported
+
+    monkeypatch.setattr(_compiled, "import_graph", import_graph)
+    return made
+
+
+def test_a_fed_window_compiles_once_for_each_length(programs):
+    data, count = tf.range(20.0), tf.Variable(0)
+    batch = function(lambda i: (count.assign_add(1), data[i : i + 8])[1], soft_placement=False)
+    for i in [0, 3, 12, 16, 5, 16, -10]:
+        assert_close(batch(tf.constant(i)), data[i : i + 8])
+    assert (len(programs), int(count)) == (2, 7)
+
+
+def test_a_short_window_after_an_effect_repeats_nothing():
+    data, seen = tf.range(20.0), []
+
+    @function
+    def batch(i):
+        with tf.control_dependencies([tf.py_function(lambda i: seen.append(int(i)), [i], [])]):
+            return data[i : i + 8]
+
+    for i in [0, 16]:
+        assert_close(batch(tf.constant(i)), data[i : i + 8])
+    assert seen == [0, 16]
+
+
+def test_a_loops_gradient_compiles_again_only_for_more_room(programs):
+    def sensitivity(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = x
+            while y > 1:
+                y = y * tf.ones_like(y) / 2
+        return tape.gradient(y, x)
+
+    compiled = function(sensitivity, soft_placement=False)
+    for trips in [3, 5, 9, 40, 4, 50]:
+        assert float(compiled(tf.constant(2.0**trips))) == 2.0**-trips
+    assert len(programs) == 2
+
+
+def test_only_recent_programs_are_kept(programs, monkeypatch):
+    monkeypatch.setattr(_imported, "MOST_PROGRAMS", 2)
+    count = function(tf.range, autograph=False)
+    for n in [1, 2, 1, 3, 1, 2]:
+        assert_close(count(tf.constant(n)), tf.range(n))
+    assert [program() is not None for program in programs] == [True, False, False, True]
+
+
+def test_takes_the_arguments_of_tf_function():
+    spec = [tf.TensorSpec([None], tf.float64)]
+    for double in [
+        function(lambda x: x * 2, spec, False),
+        function(func=lambda x: x * 2, input_signature=spec, jit_compile=True),
+        function(input_signature=spec, reduce_retracing=True)(lambda x: x * 2),
+    ]:
+        for values in ([1], [1, 2]):
+            assert_close(double(values), tf.constant(values, tf.float64) * 2)
+        assert double.experimental_get_tracing_count() == 1
+        with pytest.raises(TypeError):
+            double(X)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="unsupported operations"):
+        function(lambda x: tf.unique(x).y, False)(X)
+    with pytest.raises(TypeError, match="signature"):
+        function(signature=spec)
 
 
 @pytest.mark.parametrize("is_nested", [False, True])

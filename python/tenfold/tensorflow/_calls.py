@@ -1,52 +1,109 @@
 """Calls a compiled graph eagerly or from a plain graph, and gives the call a gradient."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from tenfold.tensorflow import _graph, _nodes, _placement, _private
+from tenfold.tensorflow import _nodes, _placement, _private
 from tenfold.tensorflow._compiled import CompiledGraph
-from tenfold.tensorflow._private import Tensor
-
-# tenfold.tensorflow.function, by which the gradient is compiled too.
-Decorator = Callable[..., Any]
+from tenfold.tensorflow._private import Concrete, Tensor
 
 
-def call_eagerly(graph: CompiledGraph, inputs: list[Tensor], compiler: Decorator) -> list[Tensor]:
-    if not _private.could_record():
-        return _run(graph, inputs)
-    _private.watch_variables(graph.concrete)
-    if not _private.should_record(inputs):
-        return _run(graph, inputs)
-    with _private.stop_recording():
-        gradient = _gradient(graph, inputs, compiler)
-        outputs = _run(graph, inputs)
-    _private.record_operation("Tenfold", outputs, inputs, gradient)
-    return outputs
-
-
-def add_to_graph(graph: CompiledGraph, inputs: list[Tensor], compiler: Decorator) -> list[Tensor]:
-    _private.watch_variables(graph.concrete)
-    caller = tf.compat.v1.get_default_graph()
-    inputs = [caller.capture(x) if caller.building_function else x for x in inputs]
-    with _private.stop_recording():
-        gradient = _gradient(graph, inputs, compiler)
-        if _needs_other_replicas(graph):
-            outputs = _meet(_nodes.call_together, graph, inputs)
-        else:
-            outputs = _nodes.call_alone(graph, inputs, gradient)
-        outputs = _placement.place(outputs, graph.output_devices)
-    _private.record_operation("Tenfold", outputs, inputs, gradient)
-    return outputs
-
-
-def _run(graph: CompiledGraph, inputs: list[Tensor]) -> list[Tensor]:
-    if _needs_other_replicas(graph):
-        outputs = _meet(CompiledGraph.call_together, graph, inputs)
+def call(graph: CompiledGraph, inputs: list[Tensor]) -> Any:
+    """Takes the flat arguments and then the captures. Returns the function's structured result."""
+    is_eager = tf.executing_eagerly()
+    if is_eager and not _private.could_record():
+        outputs = _run(graph, inputs, is_eager)
     else:
+        outputs = _record(graph, inputs, is_eager)
+    return graph.concrete.function_type.pack_output(outputs)
+
+
+def _record(graph: CompiledGraph, inputs: list[Tensor], is_eager: bool) -> list[Tensor]:
+    """TensorFlow derives a forward function, which also gives the tangents and what the backward
+    function needs. Both are compiled like any other."""
+    _private.watch_variables(graph.concrete)
+    if not is_eager and (caller := tf.compat.v1.get_default_graph()).building_function:
+        inputs = [caller.capture(x) for x in inputs]
+    is_final = is_eager or _needs_other_replicas(graph)
+    is_watched, plan = _private.taped_call(graph.concrete, inputs, is_final)
+    if plan is not None:
+        with graph.settings.tracing():
+            forward, inputs = plan.forward()
+        with _private.stop_recording():
+            compiled = graph.forward(forward)
+            outputs = _run(compiled, inputs, is_eager)
+        if is_eager:
+            outputs = list(map(_for_tape, outputs, compiled.outputs))
+        _private.record_call(plan, outputs, lambda backward: _Backward(graph, backward))
+        return outputs
+    with _private.stop_recording():
+        if is_final:
+            return _run(graph, inputs, is_eager)
+        operation, outputs = _add_node(graph, inputs)
+    if is_watched:
+        _private.record_operation(
+            "Tenfold", outputs, inputs, lambda *weights: _node_gradient(graph, operation, weights)
+        )
+    return outputs
+
+
+def _for_tape(output: Tensor, traced: Tensor) -> Tensor:
+    """A tape must know what a handle holds, and must not find it among the call's inputs."""
+    if output.dtype not in (tf.resource, tf.variant):
+        return output
+    (output,) = _private.execute("Identity", [output], ("T", output._datatype_enum()), 1)
+    _private.copy_handle_data(traced, output)
+    return output
+
+
+class _Backward:
+    """Stands in for the backward function of `graph`."""
+
+    def __init__(self, graph: CompiledGraph, concrete: Concrete) -> None:
+        self._graph = graph
+        self._concrete = concrete
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._concrete, name)
+
+    def _call_flat(self, weights: list[Tensor], captures: list[Tensor]) -> Any:
+        return call(self._graph.backward(self._concrete), weights + captures)
+
+
+def _add_node(graph: CompiledGraph, inputs: list[Tensor]) -> tuple[Any, list[Tensor]]:
+    operation, outputs = _nodes.call_alone(graph, inputs)
+    _private.set_gradient(operation, lambda op, *weights: _node_gradient(graph, op, weights))
+    return operation, _placement.place(outputs, graph.output_devices)
+
+
+def _node_gradient(graph: CompiledGraph, operation: Any, weights: Sequence[Any]) -> Any:
+    """The node gains outputs for what the backward function needs."""
+    with graph.settings.tracing():
+        forward, backward = _private.forward_and_backward(graph.concrete, len(weights))
+    if not backward.outputs:
+        return backward.structured_outputs
+    _nodes.extend(operation, graph.forward(forward))
+    traced = graph.concrete.graph.outputs
+    kept = dict(zip(map(id, traced), operation.outputs))
+    dense = [
+        _private.zeros_like(output) if weight is None else tf.convert_to_tensor(weight)
+        for weight, output in zip(weights, operation.outputs)
+        if _private.is_differentiable(output)
+    ]
+    captures = [kept.get(id(x), x) for x in backward.captured_inputs]
+    return call(graph.backward(backward), dense + captures)
+
+
+def _run(graph: CompiledGraph, inputs: list[Tensor], is_eager: bool) -> list[Tensor]:
+    if _needs_other_replicas(graph):
+        together = CompiledGraph.call_together if is_eager else _nodes.call_together
+        outputs = _meet(together, graph, inputs)
+    elif is_eager:
         outputs = graph(inputs)
+    else:
+        return _add_node(graph, inputs)[1]
     return _placement.place(outputs, graph.output_devices)
 
 
@@ -77,68 +134,3 @@ def _meet(call_together: Any, graph: CompiledGraph, inputs: list[Tensor]) -> lis
     own = _Call(graph, inputs)
     tf.distribute.get_replica_context().merge_call(for_all, (own,))
     return own.outputs
-
-
-def _read_variables(graph: CompiledGraph, inputs: Sequence[Tensor]) -> list[Tensor]:
-    read = tf.raw_ops.ReadVariableOp
-    return [read(resource=inputs[i], dtype=dtype) for i, dtype in graph.variables.items()]
-
-
-def _write_variables(graph: CompiledGraph, inputs: Sequence[Tensor], values: list[Tensor]) -> None:
-    for i, value in zip(graph.variables, values):
-        tf.raw_ops.AssignVariableOp(resource=inputs[i], value=value)
-
-
-def _gradient(graph: CompiledGraph, inputs: list[Tensor], compiler: Decorator) -> Any:
-    """From the gradients of a call's outputs to those of its inputs."""
-    values = _read_variables(graph, inputs)
-
-    def gradient(*weights: Any) -> Any:
-        if graph.backward is None:
-            _check_repeatable(graph)
-            graph.backward = compiler(_backward(graph), graph.soft_placement)
-        dense = [None if weight is None else tf.convert_to_tensor(weight) for weight in weights]
-        return graph.backward(inputs, values, dense)
-
-    return gradient
-
-
-def _is_differentiable(tensor: Tensor) -> bool:
-    return bool(tensor.dtype.is_floating or tensor.dtype.is_complex or tensor.dtype == tf.resource)
-
-
-def _backward(graph: CompiledGraph) -> Any:
-    """A program keeps no intermediate values, so its gradient repeats it from the same state."""
-
-    def backward(inputs: list[Tensor], earlier: list[Tensor], weights: list[Tensor]) -> Any:
-        current = _read_variables(graph, inputs)
-        _write_variables(graph, inputs, earlier)
-        sources = {i: x for i, x in enumerate(inputs) if _is_differentiable(x)}
-        with tf.GradientTape() as tape:
-            tape.watch(sources)
-            outputs = _private.call_flat(graph.concrete, inputs)
-        used = [i for i, w in enumerate(weights) if w is not None and _is_differentiable(w)]
-        found = tape.gradient([outputs[i] for i in used], sources, [weights[i] for i in used])
-        _write_variables(graph, inputs, current)
-        gradients = [found.get(i) for i in range(len(inputs))]
-        return [None if x is None else tf.convert_to_tensor(x) for x in gradients]
-
-    return tf.autograph.experimental.do_not_convert(backward)
-
-
-# The stateful ops that only call, check, communicate, look up, or work on variables.
-_REPEATABLE = re.compile(
-    r"Assert|Case|If|While|LookupTableFind.*|(Collective|Resource|Rng|Stateful).*|.*Var.*"
-)
-
-
-def _check_repeatable(graph: CompiledGraph) -> None:
-    nodes = (node for _, body in _graph.bodies(graph.graph_def) for node in body)
-    for node in nodes:
-        op_def = _private.op_def(node.op)
-        if op_def and op_def.is_stateful and not _REPEATABLE.fullmatch(node.op):
-            message = (
-                f"the gradient of {graph.concrete.graph.name} would repeat the effect of node "
-                f"'{node.name}' ({node.op}); move the GradientTape into the function"
-            )
-            raise tf.errors.InvalidArgumentError(None, None, message)

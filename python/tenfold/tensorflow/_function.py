@@ -1,7 +1,7 @@
 """The stand-in for tf.function: it traces, and finds the compiled graph for each call."""
 
-import contextlib
 import functools
+import inspect
 import weakref
 from collections.abc import Callable
 from typing import Any, overload
@@ -9,11 +9,13 @@ from typing import Any, overload
 import tensorflow as tf
 
 from tenfold.tensorflow import _calls, _private, _replicas, _tracing
-from tenfold.tensorflow._compiled import CompiledGraph
+from tenfold.tensorflow._compiled import CompiledGraph, Settings
 from tenfold.tensorflow._imported import SharedCode
 from tenfold.tensorflow._private import Concrete, EagerTensor, Tensor
 
 _LITERALS = frozenset([type(None), bool, int, float, str])
+# Under an input signature, any number of shapes share one trace.
+_MOST_SIGNATURES = 1024
 
 
 class _NotPlain(Exception):
@@ -35,8 +37,25 @@ def _signature(value: Any, tensors: list[Tensor]) -> Any:
     raise _NotPlain
 
 
+class _Saveable:
+    """A SavedModel keeps only TensorFlow's own functions, so while one is being written this passes
+    for the tf.function that it traces with."""
+
+    _traced: Any
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return _private.PlainFunction if _private.is_saving() else type(self)
+
+    def __getattr__(self, name: str) -> Any:
+        is_theirs = hasattr(_private.PlainFunction, name) or not name.startswith("_")
+        if name != "_traced" and not name.startswith("__") and (is_theirs or _private.is_saving()):
+            return getattr(self._traced, name)
+        raise AttributeError(name)
+
+
 @_private.without_autograph
-class Function:
+class Function(_Saveable):
     """What `function` returns."""
 
     def __init__(self, traced: Any, soft_placement: bool | None) -> None:
@@ -49,12 +68,14 @@ class Function:
         self._by_scope: dict[Any, Function] = {}
         # If this is the function of one replica.
         self._replica: _replicas.TracedReplica | None = None
-        self._shared_code: SharedCode = {}
+        self._shared_code: SharedCode = weakref.WeakValueDictionary()
 
     def __get__(self, instance: Any, owner: Any = None) -> "Function":
         """Each instance has traces of its own, which do not keep it alive."""
         if instance is None:
             return self
+        if _private.is_saving():
+            return self._traced.__get__(instance, owner)  # type: ignore[no-any-return]
         key = id(instance)
         if key not in self._methods:
             weakref.finalize(instance, self._methods.pop, key, None)
@@ -67,14 +88,11 @@ class Function:
             return self._traced(*args, **kwargs)
         if tf.executing_eagerly():
             graph, arguments = self._for_scope(args, kwargs)._find_quickly(args, kwargs)
-            call = _calls.call_eagerly
         elif _tracing.is_tracing() or _private.is_tracing_for_export():
             return self._inlined()(*args, **kwargs)
         else:
             graph, arguments = self._for_scope(args, kwargs)._find(args, kwargs)
-            call = _calls.add_to_graph
-        results = call(graph, arguments + graph.concrete.captured_inputs, function)
-        return graph.concrete.function_type.pack_output(results)
+        return _calls.call(graph, arguments + graph.concrete.captured_inputs)
 
     def __tf_tracing_type__(self, context: Any) -> Any:
         """As the argument of a tf.function, it would otherwise be replaced by what it wraps."""
@@ -121,12 +139,13 @@ class Function:
         return self._soft_placement
 
     def _find(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:
-        with _tracing.tracing(), self._replica or contextlib.nullcontext():
+        shared = self._shared_code if self._replica else None
+        settings = Settings(self._is_soft(), self._replica, shared)
+        with settings.tracing():
             concrete = self._traced.get_concrete_function(*args, **kwargs)
-        key = (concrete, self._is_soft())
+        key = (concrete, settings.soft_placement)
         if key not in self._graphs:
-            shared = self._shared_code if self._replica else None
-            self._graphs[key] = CompiledGraph(*key, shared)
+            self._graphs[key] = CompiledGraph(concrete, settings)
         return self._graphs[key], _private.flat_arguments(self._traced, concrete, args, kwargs)
 
     def _find_quickly(self, args: Any, kwargs: Any) -> tuple[CompiledGraph, list[Tensor]]:
@@ -143,12 +162,14 @@ class Function:
         # Keywords and defaults can put the tensors in another order, which repeats would hide.
         found = list(map(id, tensors))
         if found == list(map(id, arguments)) and (not kwargs or len(set(found)) == len(found)):
+            if len(self._by_signature) >= _MOST_SIGNATURES:
+                self._by_signature.clear()
             self._by_signature[key] = graph
         return graph, arguments
 
 
 @_private.without_autograph
-class _BoundMethod:
+class _BoundMethod(_Saveable):
     """Keeps an instance alive for as long as its method is held."""
 
     def __init__(self, method: Function, instance: Any) -> None:
@@ -163,17 +184,31 @@ class _BoundMethod:
 
 
 @overload
-def function(fn: Callable[..., Any], soft_placement: bool | None = None) -> Function: ...
+def function(fn: Callable[..., Any], *args: Any, **options: Any) -> Function: ...
+@overload
+def function(*, func: Callable[..., Any], **options: Any) -> Function: ...
 @overload
 def function(
-    fn: None = None, soft_placement: bool | None = None
+    fn: None = None, *args: Any, **options: Any
 ) -> Callable[[Callable[..., Any]], Function]: ...
-def function(fn: Callable[..., Any] | None = None, soft_placement: bool | None = None) -> Any:
+def function(fn: Callable[..., Any] | None = None, *args: Any, **options: Any) -> Any:
     """Like `tf.function(fn, jit_compile=True)`, with Tenfold as the compiler.
 
-    With `soft_placement`, the ops that cannot be compiled run in TensorFlow. Without it they are an
-    error. The default is `tf.config.get_soft_device_placement()` at the time of the call.
+    It takes the arguments of `tf.function`, of which `jit_compile` has no effect, and
+    `soft_placement`, which may also be the second. With that, the ops that cannot be compiled run
+    in TensorFlow. Without it they are an error. The default is
+    `tf.config.get_soft_device_placement()` at the time of the call.
     """
+    if len(args) == 1 and isinstance(args[0], bool):
+        return function(fn, soft_placement=args[0], **options)
+    soft_placement = options.pop("soft_placement", None)
     if fn is None:
-        return functools.partial(function, soft_placement=soft_placement)
-    return Function(tf.function(fn), soft_placement)
+        fn = options.pop("func", None)
+    given = inspect.signature(tf.function).bind(None, *args, **options).arguments
+    for name in ("func", "jit_compile", "experimental_compile"):
+        given.pop(name, None)
+
+    def decorate(fn: Callable[..., Any]) -> Function:
+        return Function(tf.function(fn, **given), soft_placement)
+
+    return decorate if fn is None else decorate(fn)

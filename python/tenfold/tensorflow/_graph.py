@@ -17,6 +17,7 @@ SHARDING = "_tenfold_sharding"
 _LIST_MAKERS = frozenset(
     ["EmptyTensorList", "TensorListFromTensor", "TensorListReserve"]
     + ["TensorListScatter", "TensorListScatterV2", "TensorListSplit"]
+    + ["OptionalFromValue", "OptionalNone"]
 )
 
 

@@ -1,5 +1,6 @@
 """Runs the nodes that cannot be compiled, in TensorFlow, when the program calls for them."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tenfold import _native
-from tenfold.tensorflow import _private
+from tenfold.tensorflow import _private, _variables
 from tenfold.tensorflow._private import Tensor
 
 # As kHostTarget in formats/tensorflow/import.h.
@@ -18,19 +19,35 @@ Kernel = Callable[[list[Tensor]], list[Tensor]]
 
 
 class HostCall(NamedTuple):
+    """As HostCall in formats/tensorflow/import.h."""
+
     kernel: Kernel
     operand_is_handle: Sequence[bool]
     result_is_handle: Sequence[bool]
+    shares_variables: bool
+    stored_variables: Sequence[int]
+    is_in_condition: bool
 
 
 class Host:
     """Serves one run. The tensors that the program cannot hold stay here, and it has numbers."""
 
-    def __init__(self, calls: Sequence[HostCall]) -> None:
+    def __init__(
+        self,
+        calls: Sequence[HostCall],
+        variables: list[Tensor],
+        read: Kernel,
+        locks: _variables.Locks | None,
+    ) -> None:
+        """`read` gives the values of `variables`. `locks` are those that the run holds."""
         self._calls = calls
+        self._variables = variables
+        self._read = read
+        self._locks = locks
         self._kept: dict[int, Tensor] = {0: None}
         # A replica's partitions ask from several threads.
         self._numbers = itertools.count(1)
+        self.has_been_called = False
 
     def keep(self, tensor: Tensor) -> Tensor:
         number = next(self._numbers)
@@ -38,16 +55,39 @@ class Host:
         return tf.constant(np.int64(number))
 
     def find(self, handle: Tensor) -> Tensor:
-        return self._kept[int(handle)]
+        number = int(handle)
+        return self._kept[number] if number >= 0 else self._variables[-1 - number]
 
     def answer(self, config: str, arrays: list[_native.Array]) -> list[_native.Array]:
+        self.has_been_called = True
         call = self._calls[int(config)]
-        operands = zip(_private.to_tensors(arrays), call.operand_is_handle)
-        results = call.kernel([self.find(x) if is_handle else x for x, is_handle in operands])
+        given = zip(_private.to_tensors(arrays), call.operand_is_handle)
+        operands = [self.find(x) if is_handle else x for x, is_handle in given]
+        if call.shares_variables and self._variables:
+            results = self._share_variables(call, operands)
+        else:
+            results = call.kernel(operands)
         return [
             _private.to_array(self.keep(result) if is_handle else result)
             for result, is_handle in zip(results, call.result_is_handle)
         ]
+
+    def _share_variables(self, call: HostCall, operands: list[Tensor]) -> list[Tensor]:
+        """Hands the variables to TensorFlow for one op. Their values then follow its outputs."""
+        count = len(operands) - len(call.stored_variables)
+        for number, value in zip(call.stored_variables, operands[count:]):
+            _variables.assign(self._variables[number], value)
+        before = self._read(self._variables) if call.is_in_condition else []
+        run = functools.partial(call.kernel, operands[:count])
+        outputs: list[Tensor] = self._locks.without(run) if self._locks else run()
+        after = self._read(self._variables)
+        if any(a.numpy().tobytes() != b.numpy().tobytes() for a, b in zip(before, after)):
+            message = (
+                "a variable changed during an op on the host in a loop's condition; run that op "
+                "in the loop's body, and test its result in the condition"
+            )
+            raise tf.errors.InvalidArgumentError(None, None, message)
+        return outputs + after
 
 
 def kernel(node: Any) -> Kernel:

@@ -11,11 +11,19 @@ from tenfold.tensorflow._compiled import CompiledGraph
 from tenfold.tensorflow._private import Tensor
 
 
-def call_alone(graph: CompiledGraph, inputs: list[Tensor], gradient: Any) -> list[Tensor]:
+def call_alone(graph: CompiledGraph, inputs: list[Tensor]) -> tuple[Any, list[Tensor]]:
     operation, outputs = _add_node(graph, inputs, graph.outputs)
-    _private.set_function_attribute(operation, _graph.CALLEE, graph.concrete)
-    _private.set_gradient(operation, lambda _, *weights: gradient(*weights))
-    return outputs
+    _private.set_function_attribute(operation, _graph.CALLEE, graph.function)
+    return operation, outputs
+
+
+def extend(operation: Any, graph: CompiledGraph) -> None:
+    """Has the node call `graph`, if that gives further outputs after the node's own."""
+    added = graph.outputs[len(operation.outputs) :]
+    if added:
+        _private.extend_py_function(operation, _py_function(graph), added)
+        _private.set_function_attribute(operation, _graph.CALLEE, graph.function)
+        _describe(operation.outputs, graph.outputs)
 
 
 def call_together(
@@ -45,9 +53,7 @@ def _refuse_gradient(operation: Any, *weights: Tensor) -> None:
     )
 
 
-def _add_node(
-    call: Callable[[Sequence[Tensor]], list[Tensor]], inputs: list[Tensor], traced: list[Tensor]
-) -> tuple[Any, list[Tensor]]:
+def _py_function(call: Callable[[Sequence[Tensor]], list[Tensor]]) -> Callable[..., list[Tensor]]:
     def run(*tensors: Tensor) -> list[Tensor]:
         try:
             return call(tensors)
@@ -55,15 +61,26 @@ def _add_node(
             # This is the exception that the graph reports as an InvalidArgumentError.
             raise ValueError(error.message) from None
 
+    return run
+
+
+def _describe(outputs: Sequence[Tensor], traced: list[Tensor]) -> None:
+    for output, original in zip(outputs, traced):
+        output.set_shape(original.shape)
+        _private.copy_handle_data(original, output)
+
+
+def _add_node(
+    call: Callable[[Sequence[Tensor]], list[Tensor]], inputs: list[Tensor], traced: list[Tensor]
+) -> tuple[Any, list[Tensor]]:
     # Of the ops that take resources, IdentityN alone may take those of several devices.
     handles = [x for x in inputs if x.dtype == tf.resource] if len(_placement.cpus()) > 1 else []
     moved = dict(zip(map(id, handles), tf.identity_n(handles))) if handles else {}
     operands = [moved.get(id(x), x) for x in inputs]
-    added = tf.py_function(run, operands, [output.dtype for output in traced])
+    added = tf.py_function(_py_function(call), operands, [output.dtype for output in traced])
     outputs = list(added) if traced else []
     operation = outputs[0].op if outputs else added
-    for output, original in zip(outputs, traced):
-        output.set_shape(original.shape)
+    _describe(outputs, traced)
     if handles:
         # Later uses wait for the last op that took the handles themselves.
         with tf.control_dependencies([operation]):

@@ -1,5 +1,6 @@
 """All that is used of TensorFlow beyond its public interface."""
 
+import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
@@ -21,10 +22,17 @@ from tensorflow.python.distribute import (
     values,
     values_util,
 )
-from tensorflow.python.eager import context, record
-from tensorflow.python.eager.polymorphic_function import function_type_utils
+from tensorflow.python.eager import backprop_util, context, record
+from tensorflow.python.eager.polymorphic_function import function_type_utils, polymorphic_function
 from tensorflow.python.framework import op_def_registry, ops
-from tensorflow.python.ops import control_flow_util, handle_data_util, summary_ops_v2
+from tensorflow.python.ops import (
+    control_flow_util,
+    default_gradient,
+    gradients_util,
+    handle_data_util,
+    script_ops,
+    summary_ops_v2,
+)
 from tensorflow.python.ops.resource_variable_ops import ResourceVariable, variable_accessed
 from tensorflow.python.saved_model import save_context
 from tensorflow.python.util import tf_stack
@@ -33,6 +41,7 @@ from tenfold import _native
 
 Tensor = Any
 Concrete = Any  # a function that has been traced for one signature
+Atomic = Any  # a function as the runtime has it, with flat inputs and outputs
 Decorated = TypeVar("Decorated")
 
 EagerTensor = ops.EagerTensor
@@ -42,7 +51,11 @@ eager_context = context.context
 op_def = op_def_registry.get
 to_array = pywrap_tfe.TFE_ToDlpackCapsule
 could_record = record.could_possibly_record
-should_record = record.should_record_backprop
+is_differentiable = backprop_util.IsTrainable
+zeros_like = default_gradient.zeros_like
+copy_handle_data = handle_data_util.copy_handle_data
+is_saving = save_context.in_save_context
+PlainFunction = polymorphic_function.Function
 record_operation = record.record_operation
 stop_recording = record.stop_recording
 # Unlike tf.Variable, this is not distributed by a strategy's scope.
@@ -58,6 +71,8 @@ current_replica = values_util.get_current_replica_id_as_int
 full_device_name = device_util.canonicalize
 select_replica = distribute_utils.select_replica
 
+_execute = pywrap_tfe.TFE_Py_Execute
+
 
 def to_tensors(arrays: Sequence[_native.Array]) -> list[Tensor]:
     handle = context.context()._handle
@@ -68,13 +83,61 @@ def execute(op: str, inputs: Sequence[Tensor], attrs: tuple[Any, ...], outputs: 
     """Runs an op eagerly, unseen by any tape. `attrs` has names and values in turn."""
     handle = context.context()._handle
     try:
-        return pywrap_tfe.TFE_Py_Execute(handle, "", op, inputs, attrs, outputs) or []
+        return _execute(handle, "", op, inputs, attrs, outputs) or []
     except tf.errors.OpError:
         raise
     except Exception as error:
         if not hasattr(error, "code"):
             raise
         raise context.core._status_to_exception(error) from None
+
+
+def intercept_execution(applies: Callable[[Any], bool], wrapper: Callable[..., Any]) -> None:
+    """Passes the eager ops and functions whose name `applies` to `wrapper(name, inputs, run)`."""
+    fast_path = pywrap_tfe.TFE_Py_FastPathExecute
+
+    def execute_quickly(*args: Any) -> Any:
+        if applies(args[1]):
+            return wrapper(args[1], args[3:], lambda: fast_path(*args))
+        return fast_path(*args)
+
+    def execute_generally(*args: Any) -> Any:
+        if applies(args[2]):
+            return wrapper(args[2], args[3], lambda: _execute(*args))
+        return _execute(*args)
+
+    pywrap_tfe.TFE_Py_FastPathExecute = execute_quickly
+    pywrap_tfe.TFE_Py_Execute = execute_generally
+
+
+@functools.lru_cache(maxsize=4096)
+def is_op(name: str | bytes) -> bool:
+    return op_def(tf.compat.as_str(name)) is not None
+
+
+def ops_within(name: str | bytes) -> set[str]:
+    """The op of that name, or those of the eager context's function and of all that it calls."""
+    seen: set[str] = set()
+    pending = [tf.compat.as_str(name)]
+    while pending:
+        each = pending.pop()
+        if each not in seen and not is_op(each) and context.context().has_function(each):
+            for node in context.context().get_function_def(each).node_def:
+                pending.append(node.op)
+                for value in node.attr.values():
+                    pending += [f.name for f in (value.func, *value.list.func) if f.name]
+        seen.add(each)
+    return set(filter(is_op, seen))
+
+
+def eager_constant(value: Any, dtype: Any) -> Tensor:
+    """Unlike tf.constant, this ignores the current graph and device, and caches nothing."""
+    return EagerTensor(value, "", dtype.as_datatype_enum)
+
+
+def resource_name(handle: Tensor) -> str:
+    """Tells the resource of an eager handle from all others."""
+    return str(handle._summarize_value())
 
 
 def soft_device_placement() -> bool:
@@ -86,9 +149,7 @@ def soft_device_placement() -> bool:
 def is_tracing_for_export() -> bool:
     """Whether the current graph is for a SavedModel or for XLA, where Python cannot be called."""
     graph = tf.compat.v1.get_default_graph()
-    return bool(
-        save_context.in_save_context() or control_flow_util.GraphOrParentsInXlaContext(graph)
-    )
+    return bool(is_saving() or control_flow_util.GraphOrParentsInXlaContext(graph))
 
 
 def flat_arguments(traced: Any, concrete: Concrete, args: Any, kwargs: Any) -> list[Tensor]:
@@ -101,10 +162,42 @@ def flat_arguments(traced: Any, concrete: Concrete, args: Any, kwargs: Any) -> l
     return list(signature.unpack_inputs(bound))
 
 
-def call_flat(concrete: Concrete, inputs: Sequence[Tensor]) -> list[Tensor]:
-    """Adds an ordinary call to the current graph. `inputs` end with the captures."""
-    result = concrete._call_flat(list(inputs), captured_inputs=[])
-    return list(concrete.function_type.output.to_tensors(result))
+def inference_function(concrete: Concrete) -> Atomic:
+    return concrete._inference_function
+
+
+def taped_call(concrete: Concrete, inputs: list[Tensor], is_final: bool) -> tuple[bool, Any]:
+    """Whether a tape or a forward accumulator watches the inputs, and TensorFlow's plan for the
+    call. Unless `is_final`, there may be none, and the gradient is to be added to the node."""
+    order = gradients_util.PossibleTapeGradientTypes(inputs)
+    if order == gradients_util.POSSIBLE_GRADIENT_TYPES_NONE:
+        return False, None
+    call = concrete._select_forward_and_backward_functions(inputs, order, is_final)
+    return True, None if call._functions is concrete._delayed_rewrite_functions else call
+
+
+def record_call(call: Any, outputs: list[Tensor], stand_in: Callable[[Concrete], Any]) -> None:
+    """Tapes get `stand_in(backward)` as the backward function, and accumulators their tangents."""
+    call._functions = copy.copy(call._functions)
+    call._functions._backward = stand_in(call._functions._backward)
+    call.record(outputs)
+
+
+def forward_and_backward(concrete: Concrete, outputs: int) -> tuple[Atomic, Concrete]:
+    """For the gradients of that many outputs. The first gives what the second captures."""
+    forward, backward = concrete._delayed_rewrite_functions.forward_backward(outputs)
+    return forward, backward
+
+
+def extend_py_function(op: Any, fn: Callable[..., Any], added: list[Tensor]) -> None:
+    """Has the node call `fn`, which gives further outputs. Copies of the node are not affected."""
+    types = [x.dtype for x in (*op.outputs, *added)]
+    function = script_ops.EagerFunc(fn, types, False)
+    op.graph._py_funcs_used_in_graph.append(function)
+    set_bytes_attribute(op, "token", script_ops._py_funcs.insert(function).encode())
+    enums = [dtype.as_datatype_enum for dtype in types]
+    op._set_type_list_attr("Tout", enums)
+    op._add_outputs(enums[len(op.outputs) :], [x.shape for x in added])
 
 
 def watch_variables(concrete: Concrete) -> None:
@@ -127,10 +220,9 @@ def called_graphs(graph: Any) -> Iterator[tuple[str, Any]]:
             yield name, function.graph
 
 
-def set_function_attribute(op: Any, name: str, concrete: Concrete) -> None:
-    concrete.add_to_graph(op.graph)
-    function = attr_value_pb2.NameAttrList(name=concrete.name)
-    op._set_attr(name, attr_value_pb2.AttrValue(func=function))
+def set_function_attribute(op: Any, name: str, function: Atomic) -> None:
+    op.graph._add_function_recursive(function)
+    op._set_func_attr(name, function.name)
 
 
 def set_bytes_attribute(op: Any, name: str, value: bytes) -> None:

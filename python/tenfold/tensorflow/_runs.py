@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from tenfold import _native
-from tenfold.tensorflow import _host, _private
+from tenfold.tensorflow import _host, _packing, _private, _variables
 from tenfold.tensorflow._imported import Imported
 from tenfold.tensorflow._private import Tensor
 
@@ -20,10 +20,11 @@ class Run:
         parameters: list[Tensor],
         handle_feeds: Sequence[int],
         variables: list[Tensor],
+        host: _host.Host,
     ) -> None:
         self.imported = imported
         self.variables = variables
-        self.host = _host.Host(imported.host_calls)
+        self.host = host
         for position in handle_feeds:
             parameters[position] = self.host.keep(parameters[position])
         self.arrays = list(map(_private.to_array, parameters))
@@ -35,12 +36,20 @@ class Run:
 
     def finish(self, arrays: list[_native.Array]) -> list[Tensor]:
         results = _private.to_tensors(arrays)
-        is_handle = self.imported.fetch_is_handle
-        # A variable takes over its result's buffer. The old one may be some tensor's too.
-        for number, value in zip(self.imported.changed_variables, results[len(is_handle) :]):
-            attrs = ("dtype", value._datatype_enum())
-            _private.execute("AssignVariableOp", [self.variables[number], value], attrs, 0)
-        return [self.host.find(x) if is_kept else x for x, is_kept in zip(results, is_handle)]
+        imported = self.imported
+        count = len(results) - len(imported.changed_variables)
+        for number, value in zip(imported.changed_variables, results[count:]):
+            _variables.assign(self.variables[number], value)
+        if imported.has_layouts:
+            rest = iter(results)
+            results = [
+                _packing.pack(layout, [next(rest) for _ in layout.is_structure])
+                if layout
+                else next(rest)
+                for layout in imported.fetch_layouts
+            ]
+        fetched = zip(results, imported.fetch_is_handle)
+        return [self.host.find(x) if is_kept else x for x, is_kept in fetched]
 
 
 def together(runs: Sequence[Run]) -> list[list[Tensor]]:

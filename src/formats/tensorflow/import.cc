@@ -70,6 +70,13 @@ class MainFunction {
   std::unordered_map<std::string_view, const NodeDef*> by_name_;
 };
 
+/// Whether its leaves mean the same in another program.
+bool is_self_contained(const Layout& layout) {
+  const Kind kind = layout.kind;
+  return kind != Kind::Host && kind != Kind::Strings && kind != Kind::Variable &&
+         std::ranges::all_of(layout.parts, is_self_contained);
+}
+
 class GraphImport {
  public:
   GraphImport(GraphDef& graph, const ImportRequest& request, int64_t partitions)
@@ -84,12 +91,17 @@ class GraphImport {
     }
     for (const VariableBinding& variable : request_.variables) arguments.push_back(bind(variable));
     importer_.move_to({});
+    for (size_t i = 0; i < request_.feeds.size(); ++i) {
+      if (request_.feeds[i].layout) arguments[i] = add_leaves(request_.feeds[i]);
+    }
 
     const Variables::State at_start = importer_.variables().state();
     const Tensors fetched = importer_.call(main_.function(), arguments);
     for (size_t i = 0; i < fetched.size(); ++i) add_fetch(request_.fetches[i], fetched[i]);
     importer_.report_refusals();
     imported_.changed_variables = importer_.variables().written_since(at_start);
+    std::erase_if(imported_.changed_variables,
+                  [&](int number) { return !importer_.variables().is_assigned(number); });
     for (int number : imported_.changed_variables) add_changed(number);
     add_variable_slots();
     check_specialized();
@@ -114,6 +126,15 @@ class GraphImport {
     return parameters_.back().expr;
   }
 
+  Tensor add_leaves(const Feed& feed) {
+    Exprs leaves;
+    for (const Shape& shape : feed.layout->leaf_shapes()) {
+      const std::string name = text("{}.{}", feed.name, leaves.size());
+      leaves.push_back(add_parameter(feed.endpoint.node, name, shape, {}));
+    }
+    return Tensor(*feed.layout, std::move(leaves));
+  }
+
   Tensor bind(const VariableBinding& variable) {
     const Tensor initial =
         variable.load ? Tensor()
@@ -128,14 +149,30 @@ class GraphImport {
     if (tensor.kind() == Kind::Refused) return;
     const NodeDef& node = main_.node(fetch.endpoint.node, "fetch");
     importer_.move_to({&main_.function(), &node});
+    const bool is_variant = tensor.kind() == Kind::List || tensor.kind() == Kind::Group ||
+                            tensor.kind() == Kind::Absent;
+    if (is_variant && fetch.is_internal && is_self_contained(tensor.layout)) {
+      for (size_t i = 0; i < tensor.leaves.size(); ++i) {
+        results_.push_back(tensor.leaves[i]);
+        result_names_.push_back(text("{}.{}", fetch.name, i));
+      }
+      imported_.fetch_is_handle.push_back(false);
+      imported_.fetch_layouts.push_back(std::make_shared<const Layout>(tensor.layout));
+      return;
+    }
+    if (fetch.is_internal && tensor.kind() == Kind::Variable &&
+        tensor.layout.variable < std::ssize(request_.variables)) {
+      return add_fetch(fetch, Tensor({Kind::Host}, {importer_.host().handle(tensor)}));
+    }
     const bool is_handle = tensor.kind() == Kind::Host || tensor.kind() == Kind::Strings;
-    if (is_handle ? !request_.has_host : !tensor.layout.shape.is_array()) {
+    if (is_handle ? !request_.has_host && !fetch.is_internal : !tensor.layout.shape.is_array()) {
       return importer_.add_refusal(
           node, text("is fetched, but holds {} and not an array", tensor.layout.to_string()));
     }
     results_.push_back(is_handle ? importer_.host().handle(tensor) : importer_.array(tensor));
     result_names_.push_back(fetch.name);
     imported_.fetch_is_handle.push_back(is_handle);
+    imported_.fetch_layouts.emplace_back();
   }
 
   void add_changed(int number) {
@@ -145,7 +182,7 @@ class GraphImport {
 
   void add_variable_slots() {
     std::vector<std::optional<int>> results(request_.variables.size());
-    auto result = static_cast<int>(request_.fetches.size());
+    auto result = static_cast<int>(results_.size() - imported_.changed_variables.size());
     for (const int number : imported_.changed_variables) results[number] = result++;
     auto parameter = static_cast<int>(request_.feeds.size());
     for (size_t i = 0; i < results.size(); ++i) {
@@ -182,6 +219,7 @@ class GraphImport {
       if (std::ranges::all_of(*names, &std::string::empty)) names->clear();
     }
     imported_.host_calls = importer_.host().calls();
+    imported_.speculation = importer_.speculation();
     return std::move(imported_);
   }
 

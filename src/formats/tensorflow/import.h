@@ -9,6 +9,8 @@
 // through here.
 namespace tenfold::tensorflow {
 
+struct Layout;
+
 /// Only values this small are specialised on.
 constexpr int64_t kMostSpecializedElements = 64;
 
@@ -22,11 +24,17 @@ struct Feed {
   std::optional<Shape> shape;
   /// Used only if it decides a shape or an axis. The program then checks that it is fed this value.
   std::optional<Literal> value = {};
+  /// If set, the tensor is a list or an optional that another program gave as its leaves. Those
+  /// are parameters after the variables, and the feed's own is unused.
+  std::shared_ptr<const Layout> layout = {};
 };
 
 struct Fetch {
   Endpoint endpoint;
   std::string name;
+  /// Whether it is only for other programs. A list or an optional is then given as its leaves, in
+  /// as many results, and a variable as its handle.
+  bool is_internal = false;
 };
 
 struct VariableBinding {
@@ -54,6 +62,9 @@ struct ImportRequest {
   /// Whether what cannot be compiled is left to the host. Every node must then list its outputs in
   /// the attributes `_output_types`, `_output_shapes` and `_output_names`.
   bool has_host = false;
+  /// Whether the caller imports again, with the values of that call, when a run fails before its
+  /// first host call. A fed value that only bounds a size is then a hint, not a constant.
+  bool may_speculate = false;
 };
 
 /// The target of the custom-calls that run a node on the host. Their config is a position in
@@ -67,7 +78,17 @@ struct HostCall {
   std::string node;
   std::vector<bool> operand_is_handle;
   std::vector<bool> result_is_handle;
+  /// Whether the node may use variables by itself. The last operands are then the values of
+  /// `stored_variables`, and the last results those of all variables afterwards. The handle of
+  /// variable i is -1 - i.
+  bool shares_variables = false;
+  std::vector<int> stored_variables = {};
+  /// A loop's condition cannot change variables, so there they are not among the results.
+  bool is_in_condition = false;
 };
+
+/// Where a program checks what it has assumed from hints. In a loop, that may follow a host call.
+enum class Speculation : uint8_t { None, AtTopLevel, InRegion };
 
 struct Imported {
   /// It takes the feeds, then the variables that have no `load`. It returns a tuple of the fetches,
@@ -81,6 +102,9 @@ struct Imported {
   std::vector<int> specialized;
   std::vector<bool> fetch_is_handle;
   std::vector<HostCall> host_calls;
+  /// Null unless the fetch is given as its leaves.
+  std::vector<std::shared_ptr<const Layout>> fetch_layouts;
+  Speculation speculation = Speculation::None;
 };
 
 /// Everything that cannot be compiled is listed in one error, of Code::Unimplemented.

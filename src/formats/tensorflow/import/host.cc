@@ -12,6 +12,12 @@ Tensor held_by_host(const Expr& handle) {
   return Tensor({Kind::Host}, {handle});
 }
 
+/// Python code, and so an input pipeline, can reach variables that are not among a node's inputs.
+bool may_use_any_variable(std::string_view op) {
+  return op.find("PyFunc") != op.npos || op.find("Iterator") != op.npos ||
+         op.starts_with("DatasetTo");
+}
+
 }  // namespace
 
 Shape handle_shape() {
@@ -21,6 +27,10 @@ Shape handle_shape() {
 Tensors Host::run(const Tensors& inputs) {
   const NodeDef& node = *importer_.position().node;
   HostCall call{importer_.position().function->name, node.name};
+  call.shares_variables = may_use_any_variable(node.op);
+  call.is_in_condition = is_in_condition_;
+  Variables& variables = importer_.variables();
+  const auto bound_count = static_cast<int>(importer_.request().variables.size());
   Exprs operands;
   // The host gets a variable's value. Unless the op only reads, it returns the new one as well.
   Tensors updated;
@@ -34,9 +44,26 @@ Tensors Host::run(const Tensors& inputs) {
       updated_shapes.push_back(operands.back().shape());
       continue;
     }
+    if (input.kind() == Kind::Variable && input.layout.variable < bound_count) {
+      call.shares_variables = true;
+      call.operand_is_handle.push_back(true);
+      operands.push_back(handle(input));
+      continue;
+    }
     const bool is_handle = input.kind() == Kind::Host || input.kind() == Kind::Strings;
     call.operand_is_handle.push_back(is_handle);
     operands.push_back(is_handle ? handle(input) : importer_.array(input));
+  }
+  for (int number = 0; call.shares_variables && number < bound_count; ++number) {
+    const Tensor value = variables.read(Variables::handle(number));
+    if (!is_in_condition_) {
+      updated.push_back(Variables::handle(number));
+      updated_shapes.push_back(value.layout.shape);
+    }
+    if (!variables.is_assigned(number)) continue;
+    call.stored_variables.push_back(number);
+    call.operand_is_handle.push_back(false);
+    operands.push_back(importer_.array(value));
   }
   const std::vector<DataType>& types = node.attr["_output_types"].types;
   const std::vector<PartialDims>& dims = node.attr["_output_shapes"].shapes;
@@ -53,8 +80,14 @@ Tensors Host::run(const Tensors& inputs) {
   shapes.insert(shapes.end(), updated_shapes.begin(), updated_shapes.end());
   call.result_is_handle.resize(shapes.size(), false);
   const Exprs results = add_call(call, operands, shapes, true);
-  for (size_t i = 0; i < updated.size(); ++i)
-    importer_.assign(updated[i], results[types.size() + i]);
+  for (size_t i = 0; i < updated.size(); ++i) {
+    const Expr& value = results[types.size() + i];
+    if (call.shares_variables) {
+      variables.write(updated[i], value);
+    } else {
+      importer_.assign(updated[i], value);
+    }
+  }
   Tensors outputs;
   for (size_t i = 0; i < types.size(); ++i)
     outputs.push_back(call.result_is_handle[i] ? held_by_host(results[i]) : Tensor(results[i]));
@@ -64,6 +97,8 @@ Tensors Host::run(const Tensors& inputs) {
 Expr Host::handle(const Tensor& tensor) {
   const Layout& layout = tensor.layout;
   if (layout.kind == Kind::Host) return tensor.leaves[0];
+  if (layout.kind == Kind::Variable)
+    return importer_.builder().constant(int64_t{-1} - layout.variable);
   if (layout.kind == Kind::Strings)
     return add_call({layout.function, layout.node->name, {}, {true}}, {}, {handle_shape()},
                     false)[0];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "formats/tensorflow/import.h"
 #include "formats/tensorflow/import/tensor.h"
 
@@ -13,12 +15,14 @@ class Host {
   /// Runs the current node. An output comes back as an array if its shape is static, and else
   /// stays with the host.
   Tensors run(const Tensors& inputs);
-  /// The handle of an array, of constant strings, or of what the host holds already.
+  /// The handle of an array, constant strings, a bound variable, or what the host holds already.
   Expr handle(const Tensor& tensor);
   /// What the host holds, as an array. The run fails if it has another shape.
   Expr array(const Tensor& tensor, const Shape& shape);
 
   const std::vector<HostCall>& calls() const { return calls_; }
+  /// Sets whether a loop's condition is being imported. Returns the earlier setting.
+  bool set_in_condition(bool is_in) { return std::exchange(is_in_condition_, is_in); }
 
  private:
   Exprs add_call(HostCall call, const Exprs& operands, const std::vector<Shape>& results,
@@ -26,6 +30,7 @@ class Host {
 
   Importer& importer_;
   std::vector<HostCall> calls_;
+  bool is_in_condition_ = false;
 };
 
 }  // namespace tenfold::tensorflow

@@ -131,6 +131,15 @@ void Importer::assign(const Tensor& handle, const Tensor& value) {
   if (const auto& is_live = position_.liveness.condition)
     next = choose(*is_live, next, variables_.read(handle));
   variables_.write(handle, std::move(next));
+  variables_.mark_assigned(handle);
+}
+
+bool Importer::speculate() {
+  if (!request_.may_speculate || !host_.calls().empty()) return false;
+  const bool in_region = Site::trace_of(builder_)->open_scopes.size() > 1;
+  speculation_ =
+      std::max(speculation_, in_region ? Speculation::InRegion : Speculation::AtTopLevel);
+  return true;
 }
 
 Tensor Importer::choose(const Expr& condition, const Tensor& if_true, const Tensor& if_false) {

@@ -33,6 +33,9 @@ class Importer {
   const ImportRequest& request() const { return request_; }
   Builder& builder() { return builder_; }
   KnownValues& known_values() { return known_values_; }
+  /// Whether the current node may assume what the fed values suggest, and check it at run time.
+  bool speculate();
+  Speculation speculation() const { return speculation_; }
   Variables& variables() { return variables_; }
   Host& host() { return host_; }
   Devices& devices() { return devices_; }
@@ -84,6 +87,7 @@ class Importer {
   const ImportRequest& request_;
   Builder builder_;
   KnownValues known_values_;
+  Speculation speculation_ = Speculation::None;
   Variables variables_;
   Host host_;
   Devices devices_;

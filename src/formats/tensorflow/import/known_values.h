@@ -34,6 +34,8 @@ class KnownValues {
 
   /// The parameters whose offered values have been relied on.
   const std::set<int>& specialized() const { return specialized_; }
+  /// Goes back to an earlier set, if nothing that was found since then is relied on after all.
+  void restore_specialized(std::set<int> earlier) { specialized_ = std::move(earlier); }
 
  private:
   /// What is known at one level of effort, by function and node. Holding the functions keeps their

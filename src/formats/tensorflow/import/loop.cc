@@ -1,6 +1,7 @@
 #include "formats/tensorflow/import/loop.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "formats/tensorflow/errors.h"
@@ -67,7 +68,9 @@ int64_t default_capacity(const Layout& list) {
 /// A pred[] for whether the loop makes another trip.
 Expr goes_on(Importer& importer, const FunctionDef& condition, const Tensors& values) {
   const Variables::State at_start = importer.variables().state();
+  const bool outer_setting = importer.host().set_in_condition(true);
   const Tensors results = importer.call(condition, values);
+  importer.host().set_in_condition(outer_setting);
   if (importer.has_refusals()) return importer.builder().constant(false);
   if (!importer.variables().written_since(at_start).empty())
     refuse("the loop's condition changes a variable");
@@ -163,13 +166,24 @@ class LoopBuilder {
     size_t slot = 0;
     for (Layout& part : layout_.parts) {
       if (part.has_grown && !part.length) {
-        const std::optional<int64_t> longest = importer_.known_values().greatest_in_loop(
-            loop.operands, *loop.condition, *loop.body, slot);
+        const std::optional<int64_t> longest = room_needed(loop, slot);
         is_room_unsure_ = is_room_unsure_ || !longest;
         part.capacity = std::max(part.capacity, longest ? *longest : default_capacity(part));
       }
       slot += part.leaf_shapes().size();
     }
+  }
+
+  /// A length that follows from fed values is rounded up, so that the program serves others too.
+  std::optional<int64_t> room_needed(const TracedLoop& loop, size_t slot) {
+    KnownValues& known = importer_.known_values();
+    const std::set<int> before = known.specialized();
+    const std::optional<int64_t> longest =
+        known.greatest_in_loop(loop.operands, *loop.condition, *loop.body, slot);
+    if (!longest || known.specialized() == before || !importer_.speculate()) return longest;
+    known.restore_specialized(before);
+    return static_cast<int64_t>(
+        std::bit_ceil<uint64_t>(std::max(*longest + 1, kFewestDefaultItems)));
   }
 
   Importer& importer_;

@@ -39,6 +39,10 @@ class Variables {
   Tensor read(const Tensor& handle);
   void write(const Tensor& handle, Tensor value);
 
+  /// Notes that a node changes it, unlike a write that hands it on or reloads it from the host.
+  void mark_assigned(const Tensor& handle) { variables_[number_of(handle)].is_assigned = true; }
+  bool is_assigned(int number) const { return variables_[number].is_assigned; }
+
   const State& state() const { return state_; }
   void restore(State state);
   /// Those that have been written since `earlier`, and that did not begin after it.
@@ -51,6 +55,7 @@ class Variables {
     /// Its own number, or that of the resource which it lasts as long as.
     size_t owner;
     Traits traits = {};
+    bool is_assigned = false;
   };
 
   int number_of(const Tensor& handle) const;

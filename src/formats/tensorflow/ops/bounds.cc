@@ -121,11 +121,11 @@ std::optional<int64_t> Bound::fixed() const {
   return Analysis(op_, vector_, true).of_entry(position_).as_constant();
 }
 
-std::optional<int64_t> Bound::fixed_distance_to(const Bound& other) const {
+std::optional<int64_t> Bound::distance_to(const Bound& other, bool specialises) const {
   // Nodes are numbered within their function.
   if (Site::state_of(vector_).scope != Site::state_of(other.vector_).scope) return std::nullopt;
-  const Affine from = Analysis(op_, vector_, true).of_entry(position_);
-  const Affine to = Analysis(op_, other.vector_, true).of_entry(other.position_);
+  const Affine from = Analysis(op_, vector_, specialises).of_entry(position_);
+  const Affine to = Analysis(op_, other.vector_, specialises).of_entry(other.position_);
   return to.plus(from, -1).as_constant();
 }
 

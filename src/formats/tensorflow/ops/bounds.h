@@ -15,14 +15,21 @@ class Bound {
   Expr at_run_time() const;
   /// If it follows from constants alone.
   std::optional<int64_t> known() const;
+  /// How far `other` lies past this bound, if that is always the same: 4 from 4*i to 4*(i + 1).
+  /// It assumes that no sum overflows.
+  std::optional<int64_t> known_distance_to(const Bound& other) const {
+    return distance_to(other, false);
+  }
 
   // These decide a shape, so they specialise the program on fed values.
   std::optional<int64_t> fixed() const;
-  /// How far `other` lies past this bound, if that is always the same: 4 from 4*i to 4*(i + 1).
-  /// It assumes that no sum overflows.
-  std::optional<int64_t> fixed_distance_to(const Bound& other) const;
+  std::optional<int64_t> fixed_distance_to(const Bound& other) const {
+    return distance_to(other, true);
+  }
 
  private:
+  std::optional<int64_t> distance_to(const Bound& other, bool specialises) const;
+
   const Operation& op_;
   Expr vector_;
   int64_t position_;

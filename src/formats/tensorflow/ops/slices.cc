@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "formats/tensorflow/import/importer.h"
 #include "formats/tensorflow/ops/bounds.h"
 #include "formats/tensorflow/ops/indexing.h"
 #include "ir/element_type.h"
@@ -165,15 +166,20 @@ struct SlicedAxis {
 
   /// A bound that is absent is the end of the axis.
   Run range(const std::optional<Bound>& begin, const std::optional<Bound>& end) const {
+    KnownValues& known = op.importer().known_values();
+    const std::set<int> before = known.specialized();
+    std::optional<int64_t> distance = begin && end ? begin->known_distance_to(*end) : std::nullopt;
     const std::optional<int64_t> start = fixed_position(begin, stride > 0 ? lowest() : highest());
     const std::optional<int64_t> stop = fixed_position(end, stride > 0 ? highest() : lowest());
     if (start && stop) {
       Run run = covering(*stop - *start);
       if (run.count > 0) run.low = stride > 0 ? *start : *start - run.extent() + 1;
-      return run;
+      // A whole window is likely to be whole at the next position that is fed, too.
+      const bool is_fed_window = distance == *stop - *start && known.specialized() != before;
+      if (!is_fed_window || run.count == 0 || !op.importer().speculate()) return run;
     }
-    const std::optional<int64_t> distance =
-        begin && end ? begin->fixed_distance_to(*end) : std::nullopt;
+    known.restore_specialized(before);
+    if (begin && end && !distance) distance = begin->fixed_distance_to(*end);
     if (!begin || !end || !distance || *distance < -size || *distance > size)
       refuse("the length of the slice along axis {} depends on data", axis);
     return moving_range(*begin, *end, *distance);
