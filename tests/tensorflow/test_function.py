@@ -254,6 +254,14 @@ def test_a_gradient_uses_what_the_call_saw(outer):
     assert len(calls) == 1
 
 
+def test_gradient_through_python():
+    square = function(lambda x: tf.py_function(lambda y: y * y, [x], x.dtype))
+    with tf.GradientTape() as tape:
+        tape.watch(X)
+        y = square(X)
+    assert_close(tape.gradient(y, X), 2 * X)
+
+
 @pytest.fixture
 def programs(monkeypatch):
     """A weak reference to each program that is imported."""

@@ -1,5 +1,6 @@
 """Calls a compiled graph eagerly or from a plain graph, and gives the call a gradient."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,14 +32,14 @@ def _record(graph: CompiledGraph, inputs: list[Tensor], is_eager: bool) -> list[
     if plan is not None:
         with graph.settings.tracing():
             forward, inputs = plan.forward()
-        with _private.stop_recording():
-            compiled = graph.forward(forward)
+        compiled = graph.forward(forward)
+        with _unrecorded():
             outputs = _run(compiled, inputs, is_eager)
         if is_eager:
             outputs = list(map(_for_tape, outputs, compiled.outputs))
         _private.record_call(plan, outputs, lambda backward: _Backward(graph, backward))
         return outputs
-    with _private.stop_recording():
+    with _unrecorded():
         if is_final:
             return _run(graph, inputs, is_eager)
         operation, outputs = _add_node(graph, inputs)
@@ -47,6 +48,12 @@ def _record(graph: CompiledGraph, inputs: list[Tensor], is_eager: bool) -> list[
             "Tenfold", outputs, inputs, lambda *weights: _node_gradient(graph, operation, weights)
         )
     return outputs
+
+
+def _unrecorded() -> Any:
+    """Hides the nodes of a call from tapes. An eager run is hidden anyway, and must leave recording
+    on for the tape by which a py_function finds its gradient."""
+    return contextlib.nullcontext() if tf.executing_eagerly() else _private.stop_recording()
 
 
 def _for_tape(output: Tensor, traced: Tensor) -> Tensor:
@@ -126,7 +133,7 @@ def _meet(call_together: Any, graph: CompiledGraph, inputs: list[Tensor]) -> lis
     @_private.without_autograph
     def for_all(strategy: Any, merged: Any) -> None:
         calls = strategy.experimental_local_results(merged)
-        with _private.stop_recording():
+        with _unrecorded():
             results = call_together([c.graph for c in calls], [c.inputs for c in calls])
         for call, outputs in zip(calls, results):
             call.outputs = outputs

@@ -115,7 +115,7 @@ def _on_variables(op: str, run: Kernel) -> Kernel:
 
     def run_on_copies(inputs: list[Tensor]) -> list[Tensor]:
         copies = {
-            i: _private.PlainVariable(inputs[i])
+            i: _private.PlainVariable(inputs[i], trainable=False)
             for i in positions
             if inputs[i].dtype != tf.resource
         }

@@ -193,7 +193,7 @@ def extend_py_function(op: Any, fn: Callable[..., Any], added: list[Tensor]) -> 
     """Has the node call `fn`, which gives further outputs. Copies of the node are not affected."""
     types = [x.dtype for x in (*op.outputs, *added)]
     function = script_ops.EagerFunc(fn, types, False)
-    op.graph._py_funcs_used_in_graph.append(function)
+    op.graph._py_funcs_used_in_graph = [*getattr(op.graph, "_py_funcs_used_in_graph", ()), function]
     set_bytes_attribute(op, "token", script_ops._py_funcs.insert(function).encode())
     enums = [dtype.as_datatype_enum for dtype in types]
     op._set_type_list_attr("Tout", enums)
