@@ -47,7 +47,7 @@ SUITES = [
         "tensorflow-oldest",
         "tests/tensorflow",
         quick="test_collectives.py or test_elementwise.py or test_files.py or test_function.py"
-        " or test_keras.py or test_soft_placement.py or test_version_1.py",
+        " or test_keras.py or test_soft_placement.py or test_state.py or test_version_1.py",
     ),
 ]
 

@@ -205,7 +205,8 @@ class RandomProgram:
 
         def read(x, n):
             with tf.control_dependencies([x]):
-                return tf.sin(x * v) + w
+                # A product under the sine would make loops chaotic, and magnify rounding.
+                return tf.sin(x + v) * tf.cos(w)
 
         choices = [
             read,
