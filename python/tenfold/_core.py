@@ -19,6 +19,7 @@ set_up_arrays = bind("tenfold_set_up_arrays", 3)
 set_up_trees = bind("tenfold_set_up_trees", 2)
 flatten = bind("tenfold_flatten", 2)
 unflatten = bind("tenfold_unflatten", 2)
+static_values = bind("tenfold_static_values", 1)
 is_same_structure = bind("tenfold_is_same_structure", 2)
 
 new_builder = bind("tenfold_new_builder", 1)

@@ -48,7 +48,6 @@ def bind(name: str, argument_count: int, result: Any = ctypes.py_object) -> Any:
 bind("tenfold_set_error_type", 1, None)(Error)
 
 to_hlo: Callable[[Program, bool], str] = bind("tenfold_to_hlo", 2)
-result_count: Callable[[Program], int] = bind("tenfold_result_count", 1)
 compile_program: Callable[[Program, str], Executable] = bind("tenfold_compile", 2)
 run: Callable[[Executable, list[Array], Callback | None], list[Array]] = bind("tenfold_run", 3)
 run_on_devices: Callable[[list[tuple[Executable, list[Array], Callback]]], list[list[Array]]]

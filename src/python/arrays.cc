@@ -24,6 +24,7 @@ struct Library {
   std::vector<DataType> types;
   PyTypeObject* array_class = nullptr;
   PyObject* value_name = nullptr;
+  PyObject* is_scalar_name = nullptr;
   PyObject* normalize = nullptr;
 } library;
 
@@ -73,9 +74,35 @@ std::pair<Object, void*> new_numpy_array(const Shape& shape) {
   return {std::move(object), PyArray_DATA(array)};
 }
 
+NumpyView describe(const Object& array, Structure& key, std::vector<Object>& copies) {
+  const bool is_wrapped = Py_TYPE(array.get()) == library.array_class;
+  Object elements =
+      is_wrapped ? Object(PyObject_GetAttr(array.get(), library.value_name)) : array.copy();
+  std::optional<NumpyView> view = view_of(elements);
+  if (!view) {
+    Object copy = elements.copy();
+    view = make_readable(copy);
+    copies.push_back(std::move(copy));
+    // They decide which reshapes are views.
+    auto* strided = reinterpret_cast<PyArrayObject*>(elements.get());
+    key.distinguish(-1);
+    for (int i = 0; i < PyArray_NDIM(strided); ++i) key.distinguish(PyArray_STRIDE(strided, i));
+  }
+  key.distinguish(static_cast<int64_t>(view->type));
+  key.distinguish(std::ssize(view->dims));
+  for (const int64_t size : view->dims) key.distinguish(size);
+  if (view->dims.empty()) {
+    key.distinguish(is_wrapped &&
+                    Object(PyObject_GetAttr(array.get(), library.is_scalar_name)).is_true());
+  }
+  return *view;
+}
+
 Object wrap_array(const Object& numpy_array) {
   Object array(PyType_GenericAlloc(library.array_class, 0));
   checked(PyObject_SetAttr(array.get(), library.value_name, numpy_array.get()));
+  if (PyArray_NDIM(reinterpret_cast<PyArrayObject*>(numpy_array.get())) == 0)
+    checked(PyObject_SetAttr(array.get(), library.is_scalar_name, Py_True));
   return array;
 }
 
@@ -103,6 +130,7 @@ extern "C" PyObject* tenfold_set_up_arrays(PyObject* dtypes, PyObject* array_cla
     }
     library.array_class = reinterpret_cast<PyTypeObject*>(Object::borrow(array_class).release());
     library.value_name = Object(PyUnicode_InternFromString("_value")).release();
+    library.is_scalar_name = Object(PyUnicode_InternFromString("_is_scalar")).release();
     library.normalize = Object::borrow(normalize).release();
     return Object::none();
   });

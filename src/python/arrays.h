@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "python/object.h"
+#include "python/structure.h"
 #include "tenfold/shape.h"
 
 // NumPy's arrays, read in place, and tenfold.array.Array, which wraps them.
@@ -22,6 +22,10 @@ bool is_array(PyObject* object);
 
 /// Replaces such an object by a NumPy array that compiled code can read, copied only if need be.
 NumpyView make_readable(Object& array);
+
+/// The same without replacing it: a copy goes to `copies`. Adds to `key` all that tracing can tell
+/// of the array.
+NumpyView describe(const Object& array, Structure& key, std::vector<Object>& copies);
 
 /// A NumPy array whose elements are yet to be written, and their address.
 std::pair<Object, void*> new_numpy_array(const Shape& shape);

@@ -56,6 +56,16 @@ UnaryFunction as_function(const Builder& builder, PyObject* function) {
   };
 }
 
+/// Adds a value to the entry, whichever region is open, so that any region may use it.
+Object in_entry(const Builder& builder, FunctionRef<Value(GraphBuilder&)> add) {
+  const std::shared_ptr<Trace>& trace = Site::trace_of(builder);
+  TENFOLD_ASSERT(!trace->open_scopes.empty());
+  const std::shared_ptr<Scope>& entry = trace->open_scopes.front();
+  entry->graph.set_location(trace->location.value_or(Location()));
+  const Bundle value = Bundle::of(add(entry->graph));
+  return describe(Expr(std::make_shared<const Expr::State>(Expr::State{trace, entry, value})));
+}
+
 /// From the dtypes of its parameters and a function.
 FunctionPtr scalar_region(const Builder& builder, const Site& site, const Object& pair) {
   const TracedRegion region = site.trace_region([&](Scope& scope) {
@@ -88,15 +98,15 @@ extern "C" PyObject* tenfold_locate(PyObject* builder, PyObject* file, PyObject*
   });
 }
 
-extern "C" PyObject* tenfold_add_parameter(PyObject* capsule, PyObject* shape) {
+extern "C" PyObject* tenfold_add_parameter(PyObject* capsule, PyObject* given) {
   return entry([&] {
-    Builder& builder = BuilderCapsule::unwrap(capsule);
-    return describe(
-        builder.parameter(shape_from(site_of(builder, "parameter"), Object::borrow(shape))));
+    const Builder& builder = BuilderCapsule::unwrap(capsule);
+    const Shape shape = shape_from(site_of(builder, "parameter"), Object::borrow(given));
+    Site::trace_of(builder)->program.parameter_shapes.push_back(shape);
+    return in_entry(builder, [&](GraphBuilder& graph) { return graph.parameter(shape); });
   });
 }
 
-/// The constant belongs to the entry, so that any region may use it.
 extern "C" PyObject* tenfold_add_constant(PyObject* capsule, PyObject* given) {
   return entry([&] {
     Object array = Object::borrow(given);
@@ -105,12 +115,8 @@ extern "C" PyObject* tenfold_add_constant(PyObject* capsule, PyObject* given) {
     const int64_t bytes = literal.shape().byte_size();
     if (bytes > 0) std::memcpy(literal.mutable_bytes(), view.data, bytes);
 
-    const std::shared_ptr<Trace>& trace = Site::trace_of(BuilderCapsule::unwrap(capsule));
-    TENFOLD_ASSERT(!trace->open_scopes.empty());
-    const std::shared_ptr<Scope>& entry = trace->open_scopes.front();
-    entry->graph.set_location(trace->location.value_or(Location()));
-    const Bundle value = Bundle::of(entry->graph.constant(std::move(literal)));
-    return describe(Expr(std::make_shared<const Expr::State>(Expr::State{trace, entry, value})));
+    return in_entry(BuilderCapsule::unwrap(capsule),
+                    [&](GraphBuilder& graph) { return graph.constant(std::move(literal)); });
   });
 }
 

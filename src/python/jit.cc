@@ -1,10 +1,14 @@
 // The calls of tenfold.jit. python/tenfold/array/_jit.py has the subclass that traces.
 
 #include <algorithm>
+#include <forward_list>
+#include <set>
 #include <unordered_map>
 
+#include "driver/program_digest.h"
 #include "python/arrays.h"
 #include "python/callable_type.h"
+#include "python/guards.h"
 #include "python/programs.h"
 #include "python/structure.h"
 #include "runtime/interrupts.h"
@@ -15,6 +19,8 @@ namespace {
 
 /// For each function. Beyond that, the one that has waited longest for a call is dropped.
 constexpr size_t kMostCompiledVersions = 1024;
+/// For one signature, whose versions differ in the state that they were traced in.
+constexpr size_t kMostStates = 8;
 
 thread_local bool is_tracing = false;
 
@@ -25,28 +31,35 @@ union Number {
   double parts[2];
 };
 
-/// The leaves of one call, as compiled code takes them.
+/// The inputs of one call, as compiled code takes them.
 class Arguments {
  public:
+  explicit Arguments(size_t count) { addresses_.reserve(count); }
+
   /// Adds their types and sizes to `key`.
-  Arguments(std::vector<Object>& leaves, Structure& key) {
-    addresses_.reserve(leaves.size());
-    for (Object& leaf : leaves) {
-      if (is_array(leaf.get())) {
-        const NumpyView view = make_readable(leaf);
-        key.distinguish(static_cast<int64_t>(view.type));
-        key.distinguish(std::ssize(view.dims));
-        for (const int64_t size : view.dims) key.distinguish(size);
-        addresses_.push_back(view.data);
+  void add(std::span<const Object> inputs, Structure& key) {
+    for (const Object& input : inputs) {
+      if (is_array(input.get())) {
+        addresses_.push_back(describe(input, key, copies_).data);
       } else {
-        key.distinguish(reinterpret_cast<intptr_t>(Py_TYPE(leaf.get())));
-        numbers_.reserve(leaves.size());
-        addresses_.push_back(&numbers_.emplace_back(number_of(leaf)));
+        key.distinguish(reinterpret_cast<intptr_t>(Py_TYPE(input.get())));
+        numbers_.push_front(number_of(input));
+        addresses_.push_back(&numbers_.front());
       }
     }
   }
 
-  std::span<const void* const> addresses() const { return addresses_; }
+  void keep_first(size_t count) { addresses_.resize(count); }
+  std::span<void* const> addresses() const { return addresses_; }
+
+  /// The copy that was made of an input to read it, or else None.
+  Object copy_at(const void* address) const {
+    for (const Object& copy : copies_) {
+      Object same = copy.copy();
+      if (make_readable(same).data == address) return same;
+    }
+    return Object::none();
+  }
 
  private:
   static Number number_of(const Object& leaf) {
@@ -57,37 +70,60 @@ class Arguments {
     return {.parts = {PyComplex_RealAsDouble(value), PyComplex_ImagAsDouble(value)}};
   }
 
-  std::vector<const void*> addresses_;
-  std::vector<Number> numbers_;
+  std::vector<void*> addresses_;
+  std::forward_list<Number> numbers_;
+  std::vector<Object> copies_;
 };
 
-/// The function for one signature.
+/// The function for one signature, while its guards hold.
 struct Version {
   Structure key;
-  Executable executable;
+  Guards guards;
+  /// Of the inputs that the guards find.
+  Structure captured_key;
+  std::shared_ptr<const Executable> executable;
+  uint64_t program_digest = 0;
+  /// Of the containers and static values alone.
+  uint64_t nest_hash = 0;
+  /// The last results are the inputs that the function writes to.
+  std::vector<Alias> aliases;
   Structure results;
+  /// If not None, it makes the function's result and its other effects from the program's results.
+  Object finish;
   uint64_t last_call = 0;
 
-  Object run(const Arguments& arguments) const {
-    const std::vector<Value>& values = executable.program().entry->results;
+  /// A result that is an input is None, or the copy in which it was updated.
+  std::vector<Object> run(const Arguments& arguments) const {
+    const std::vector<Value>& values = executable->program().entry->results;
     std::vector<Object> arrays;
     std::vector<void*> addresses;
     arrays.reserve(values.size());
     addresses.reserve(values.size());
-    for (const Value value : values) {
+    for (const Value value : std::span(values).first(values.size() - aliases.size())) {
       const auto [array, address] = new_numpy_array(value.shape());
       arrays.push_back(wrap_array(array));
       addresses.push_back(address);
     }
+    for (const Alias& alias : aliases) {
+      addresses.push_back(arguments.addresses()[alias.parameter]);
+      arrays.push_back(arguments.copy_at(addresses.back()));
+    }
     const runtime::InterruptWatch watch(true);
     try {
-      without_lock([&] { executable.run(arguments.addresses(), addresses, watch.flag()); });
+      without_lock([&] { executable->run(arguments.addresses(), addresses, watch.flag()); });
     } catch (const Error&) {
       if (watch.hand_over_interrupt()) checked(PyErr_CheckSignals());
       throw;
     }
-    return results.rebuild(arrays);
+    return arrays;
   }
+};
+
+struct Call {
+  PyObject* arguments;
+  PyObject* keywords;
+  /// The leaves of the arguments, and then what the function reads from elsewhere.
+  std::vector<Object> inputs;
 };
 
 class Jit {
@@ -97,13 +133,18 @@ class Jit {
       const Object function = Object::borrow(self).attribute("_inline");
       return Object(PyObject_Call(function.get(), arguments, keywords));
     }
-    std::vector<Object> leaves;
-    Structure key = flatten(arguments, keywords, leaves);
-    const Arguments buffers(leaves, key);
-    std::shared_ptr<Version> version = find(key);
-    if (!version) version = add(self, leaves, std::move(key));
+    Call call{arguments, keywords};
+    Structure key = flatten(arguments, keywords, call.inputs);
+    Arguments buffers(call.inputs.size());
+    buffers.add(call.inputs, key);
+    std::shared_ptr<Version> version = find(key, call, buffers);
+    if (!version) version = add(self, std::move(key), call, buffers);
     version->last_call = ++calls_;
-    return version->run(buffers);
+    std::vector<Object> results = version->run(buffers);
+    if (version->finish.is_none()) return version->results.rebuild(results);
+    return Object(PyObject_CallFunction(
+        version->finish.get(), "OOOO", arguments, keywords != nullptr ? keywords : Py_None,
+        copied_list(call.inputs).get(), copied_list(results).get()));
   }
 
   /// As the tuple `(arguments, keywords)`.
@@ -137,48 +178,113 @@ class Jit {
     ignores_first_ = ignores_first;
   }
 
-  int64_t version_count() const { return std::ssize(versions_); }
+  int64_t version_count() const {
+    std::set<std::pair<uint64_t, uint64_t>> programs;
+    for (const auto& [hash, version] : versions_)
+      programs.emplace(version->nest_hash, version->program_digest);
+    return std::ssize(programs);
+  }
 
  private:
-  std::shared_ptr<Version> find(const Structure& key) const {
+  using Table = std::unordered_multimap<uint64_t, std::shared_ptr<Version>>;
+
+  /// If it does, the call gets the inputs that the version adds.
+  static bool serves(const Version& version, const Structure& key, Call& call, Arguments& buffers) {
+    if (version.key != key) return false;
+    const auto leaf_count = std::ssize(call.inputs);
+    if (version.guards.hold(call.arguments, call.inputs)) {
+      if (std::ssize(call.inputs) == leaf_count) return true;
+      Structure captured_key;
+      buffers.add(std::span(call.inputs).subspan(leaf_count), captured_key);
+      if (captured_key == version.captured_key) return true;
+    }
+    call.inputs.erase(call.inputs.begin() + leaf_count, call.inputs.end());
+    buffers.keep_first(leaf_count);
+    return false;
+  }
+
+  std::shared_ptr<Version> find(const Structure& key, Call& call, Arguments& buffers) const {
     const auto [first, last] = versions_.equal_range(key.hash());
     if (first == last) return nullptr;
-    // Comparing static values runs Python, and so other threads, which may change the table.
+    // Comparing values runs Python, and so other threads, which may change the table.
     if (std::next(first) == last) {
       std::shared_ptr<Version> only = first->second;
-      return only->key == key ? only : nullptr;
+      return serves(*only, key, call, buffers) ? only : nullptr;
     }
     const std::vector<std::pair<uint64_t, std::shared_ptr<Version>>> candidates(first, last);
     for (const auto& [hash, version] : candidates) {
-      if (version->key == key) return version;
+      if (serves(*version, key, call, buffers)) return version;
     }
     return nullptr;
   }
 
-  std::shared_ptr<Version> add(PyObject* self, const std::vector<Object>& leaves, Structure key) {
-    const Object traced(
-        PyObject_CallMethod(self, "_trace", "O", pair_of(leaves, key.copy()).get()));
-    const Program program = ProgramCapsule::unwrap(traced[0].get());
-    std::optional<Executable> executable;
-    without_lock([&] { executable = compile(program); });
-    auto version =
-        std::make_shared<Version>(Version{std::move(key), std::move(executable).value(),
-                                          StructureCapsule::unwrap(traced[1].get()).copy()});
+  std::shared_ptr<Version> add(PyObject* self, Structure key, Call& call, Arguments& buffers) {
+    const Object traced(PyObject_CallMethod(
+        self, "_trace", "OO", pair_of(call.inputs, key.copy()).get(), call.arguments));
+    auto version = std::make_shared<Version>(
+        Version{.key = std::move(key),
+                .guards = Guards(traced.attribute("guards")),
+                .results = StructureCapsule::unwrap(traced.attribute("results").get()).copy(),
+                .finish = traced.attribute("finish")});
+    std::vector<Object> captured = traced.attribute("captured").items();
+    buffers.add(captured, version->captured_key);
+    std::ranges::move(captured, std::back_inserter(call.inputs));
 
+    const Program program = ProgramCapsule::unwrap(traced.attribute("program").get());
+    const std::vector<Object> written = traced.attribute("written").items();
+    auto result = static_cast<int>(program.entry->results.size() - written.size());
+    for (const Object& input : written)
+      version->aliases.push_back({static_cast<int>(input.integer()), result++});
+    std::vector<Object> leaves;
+    version->nest_hash = flatten(call.arguments, call.keywords, leaves).hash();
+    find_code(*version, program);
+    insert(version);
+    return version;
+  }
+
+  /// Tracing in another state often gives the same program.
+  void find_code(Version& version, const Program& program) const {
+    version.program_digest = digest(*program.entry);
+    for (const auto& [hash, other] : versions_) {
+      if (other->program_digest == version.program_digest &&
+          std::ranges::equal(other->aliases, version.aliases, {}, &Alias::parameter,
+                             &Alias::parameter)) {
+        version.executable = other->executable;
+        return;
+      }
+    }
+    without_lock_or_exit([&] {
+      version.executable =
+          std::make_shared<const Executable>(compile(program, {.aliases = version.aliases}));
+    });
+  }
+
+  void insert(const std::shared_ptr<Version>& version) {
+    const auto oldest = [](Table::iterator first, Table::iterator last) {
+      return std::ranges::min_element(first, last, {},
+                                      [](const auto& entry) { return entry.second->last_call; });
+    };
     std::shared_ptr<Version> dropped;  // Destroying it may run Python, so that comes last.
-    if (versions_.size() >= kMostCompiledVersions) {
-      const auto last_call = [](const auto& entry) { return entry.second->last_call; };
-      dropped = versions_.extract(std::ranges::min_element(versions_, {}, last_call)).mapped();
+    const auto [first, last] = versions_.equal_range(version->key.hash());
+    // One with the same code was traced in a state that has passed, and may hold copies of arrays.
+    const auto same_code = std::find_if(first, last, [&](const auto& entry) {
+      return entry.second->executable == version->executable;
+    });
+    if (same_code != last) {
+      dropped = versions_.extract(same_code).mapped();
+    } else if (std::distance(first, last) >= kMostStates) {
+      dropped = versions_.extract(oldest(first, last)).mapped();
+    } else if (versions_.size() >= kMostCompiledVersions) {
+      dropped = versions_.extract(oldest(versions_.begin(), versions_.end())).mapped();
     }
     versions_.emplace(version->key.hash(), version);
-    return version;
   }
 
   std::vector<int64_t> static_positions_;
   Object static_names_ = Object(PyTuple_New(0));
   /// Takes the first argument as None, so that no key keeps a method's instance alive.
   bool ignores_first_ = false;
-  std::unordered_multimap<uint64_t, std::shared_ptr<Version>> versions_;
+  Table versions_;
   uint64_t calls_ = 0;
 };
 

@@ -76,7 +76,7 @@ extern "C" PyObject* tenfold_write_library(PyObject* capsule, PyObject* paramete
         aot::Paths::in_folder(std::string(settings.attribute("out").bytes()), options.name,
                               settings.attribute("shared").is_true());
     std::vector<std::string> files;
-    without_lock([&] { files = write_library(model, options, paths); });
+    without_lock_or_exit([&] { files = write_library(model, options, paths); });
     return Object::list(
         files, [](const std::string& path) { return Object(Py_BuildValue("y", path.c_str())); });
   });

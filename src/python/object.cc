@@ -1,5 +1,8 @@
 #include "python/object.h"
 
+#include <pthread.h>
+
+#include <atomic>
 #include <exception>
 
 #include "tenfold/error.h"
@@ -99,6 +102,21 @@ void without_lock(FunctionRef<void()> work) {
   const std::exception_ptr failure = failure_of(work);
   PyEval_RestoreThread(thread);
   if (failure) std::rethrow_exception(failure);
+}
+
+void without_lock_or_exit(FunctionRef<void()> work) {
+  static std::atomic<int> under_way = 0;
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { under_way = 0; }) + Py_AtExit([] {
+        for (int count = under_way; count > 0; count = under_way) under_way.wait(count);
+      });
+  ++under_way;
+  without_lock([&] {
+    const std::exception_ptr failure = failure_of(work);
+    --under_way;
+    under_way.notify_all();
+    if (failure) std::rethrow_exception(failure);
+  });
 }
 
 void with_lock(FunctionRef<void()> work) {

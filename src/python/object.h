@@ -50,11 +50,18 @@ class Object {
 
  private:
   struct Release {
-    void operator()(PyObject* object) const { Py_DecRef(object); }
+    /// Once Python is exiting, it unwinds daemon threads, which then do not hold its lock.
+    void operator()(PyObject* object) const {
+      if (Py_IsInitialized() != 0) Py_DecRef(object);
+    }
   };
 
   std::unique_ptr<PyObject, Release> pointer_;
 };
+
+inline Object copied_list(const std::vector<Object>& objects) {
+  return Object::list(objects, [](const Object& object) { return object.copy(); });
+}
 
 /// Throws if one of Python's functions has returned its mark of failure.
 inline int checked(int status) {
@@ -84,6 +91,9 @@ struct Capsule {
 
 /// Lets other threads run Python during `work`, which must not touch any object.
 void without_lock(FunctionRef<void()> work);
+/// The same for work that ends by itself and uses static objects, as compiling does. The process
+/// waits for it before it destroys those.
+void without_lock_or_exit(FunctionRef<void()> work);
 /// For going back to Python from such work.
 void with_lock(FunctionRef<void()> work);
 

@@ -18,11 +18,6 @@ extern "C" PyObject* tenfold_to_hlo(PyObject* capsule, PyObject* is_optimized) {
   });
 }
 
-extern "C" PyObject* tenfold_result_count(PyObject* capsule) {
-  return entry(
-      [&] { return Object::of(std::ssize(ProgramCapsule::unwrap(capsule).entry->results)); });
-}
-
 /// The custom-calls with the target `callback_target` go to the callback that each run is given.
 extern "C" PyObject* tenfold_compile(PyObject* capsule, PyObject* callback_target) {
   return entry([&] {
@@ -30,7 +25,7 @@ extern "C" PyObject* tenfold_compile(PyObject* capsule, PyObject* callback_targe
     CompileOptions options;
     options.custom_calls.emplace(Object::borrow(callback_target).text(), call_back);
     std::optional<Executable> executable;
-    without_lock([&] { executable = compile(program, options); });
+    without_lock_or_exit([&] { executable = compile(program, options); });
     return ExecutableCapsule::wrap(std::move(executable).value());
   });
 }

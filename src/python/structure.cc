@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 
 #include "python/arrays.h"
 #include "support/fail.h"
@@ -29,6 +28,8 @@ uint64_t mixed(uint64_t hash, uint64_t word) {
   return (std::rotl(hash, 23) ^ word) * kOddMultiplier;
 }
 
+}  // namespace
+
 bool is_same(PyObject* a, PyObject* b) {
   if (a == b) return true;
   if (Py_TYPE(a) != Py_TYPE(b)) return false;
@@ -36,15 +37,17 @@ bool is_same(PyObject* a, PyObject* b) {
     return std::bit_cast<uint64_t>(PyFloat_AsDouble(a)) ==
            std::bit_cast<uint64_t>(PyFloat_AsDouble(b));
   }
-  if (Py_TYPE(a) != &PyTuple_Type) return checked(PyObject_RichCompareBool(a, b, Py_EQ)) != 0;
-  if (PyTuple_Size(a) != PyTuple_Size(b)) return false;
-  for (ssize_t i = 0; i < PyTuple_Size(a); ++i) {
-    if (!is_same(PyTuple_GetItem(a, i), PyTuple_GetItem(b, i))) return false;
+  const bool is_list = Py_TYPE(a) == &PyList_Type;
+  if (!is_list && Py_TYPE(a) != &PyTuple_Type)
+    return checked(PyObject_RichCompareBool(a, b, Py_EQ)) != 0;
+  const ssize_t size = PySequence_Size(a);
+  if (size != PySequence_Size(b)) return false;
+  const auto item = is_list ? PyList_GetItem : PyTuple_GetItem;
+  for (ssize_t i = 0; i < size; ++i) {
+    if (!is_same(Object::borrow(item(a, i)).get(), item(b, i))) return false;
   }
   return true;
 }
-
-}  // namespace
 
 void Structure::begin(Kind kind, int64_t size) {
   words_.push_back(size << kKindBits | static_cast<int64_t>(kind));
@@ -173,7 +176,7 @@ bool Structure::operator==(const Structure& other) const {
 }
 
 Object pair_of(const std::vector<Object>& leaves, Structure structure) {
-  const Object list = Object::list(leaves, std::mem_fn(&Object::copy));
+  const Object list = copied_list(leaves);
   const Object capsule = StructureCapsule::wrap(std::move(structure));
   return Object(Py_BuildValue("(OO)", list.get(), capsule.get()));
 }
@@ -198,6 +201,10 @@ extern "C" PyObject* tenfold_unflatten(PyObject* structure, PyObject* leaves) {
     std::vector<Object> items = Object::borrow(leaves).items();
     return StructureCapsule::unwrap(structure).rebuild(items);
   });
+}
+
+extern "C" PyObject* tenfold_static_values(PyObject* structure) {
+  return entry([&] { return copied_list(StructureCapsule::unwrap(structure).statics()); });
 }
 
 extern "C" PyObject* tenfold_is_same_structure(PyObject* a, PyObject* b) {

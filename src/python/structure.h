@@ -6,6 +6,9 @@
 
 namespace tenfold::python {
 
+/// Static values are the same only if their types are too, unlike 1, 1.0 and True.
+bool is_same(PyObject* a, PyObject* b);
+
 /// All of a nest of containers but its leaves, which are arrays and Python's numbers.
 class Structure {
  public:
@@ -27,9 +30,9 @@ class Structure {
   /// Takes the leaves over.
   Object rebuild(std::span<Object> leaves) const;
 
+  const std::vector<Object>& statics() const { return statics_; }
   Structure copy() const;
   uint64_t hash() const;
-  /// Static values are the same only if their types are too, unlike 1, 1.0 and True.
   bool operator==(const Structure& other) const;
 
  private:

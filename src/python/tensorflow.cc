@@ -116,7 +116,7 @@ extern "C" PyObject* tenfold_import_tensorflow(PyObject* graph_def, PyObject* fi
     const std::string_view bytes = Object::borrow(graph_def).bytes();
     const ImportRequest request = to_request(Object::borrow(fields));
     Imported imported;
-    without_lock([&] { imported = import_graph(decode_graph_def(bytes, {}), request); });
+    without_lock_or_exit([&] { imported = import_graph(decode_graph_def(bytes, {}), request); });
     return Object(Py_BuildValue(
         "(O(ii)OOOOOi)", ProgramCapsule::wrap(imported.program).get(),
         imported.program.devices.replicas, imported.program.devices.partitions,
@@ -134,7 +134,7 @@ extern "C" PyObject* tenfold_partition_within(PyObject* capsule) {
     Program program = ProgramCapsule::unwrap(capsule);
     program.parameter_shardings.assign(program.entry->parameters.size(), "{replicated}");
     program.result_shardings.assign(program.entry->results.size(), "{replicated}");
-    without_lock([&] { program = partition(program).program; });
+    without_lock_or_exit([&] { program = partition(program).program; });
     return ProgramCapsule::wrap(program);
   });
 }

@@ -148,14 +148,6 @@ def test_mistakes():
         xp.sin(np.ma.array([1.0]))
 
 
-def test_a_write_through_a_slice_is_not_lost():
-    x = xp.zeros((2, 2))
-    with pytest.raises(TypeError, match="slice of another"):
-        x[0][1] = 5
-    x[0, 1] += 5
-    assert x.tolist() == [[0, 5], [0, 0]]
-
-
 def test_numpy_and_dlpack_share_the_elements():
     source = np.arange(6.0).reshape(2, 3)
     x = xp.asarray(source)

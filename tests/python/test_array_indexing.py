@@ -95,13 +95,13 @@ def test_arrays_apart_in_the_key_come_first():
         same(actual, x[key])
 
 
-def test_basic_indexing_is_a_view_and_assignment_leaves_the_buffer():
+def test_basic_indexing_is_a_view_and_assignment_reaches_the_buffer():
     buffer = np.arange(6.0)
     x = xp.asarray(buffer)
     assert np.shares_memory(np.asarray(x[::-2]), buffer)
     x[[1, 2]] = -1
     same(x, np.array([0.0, -1, -1, 3, 4, 5]))
-    assert_array_equal(buffer, np.arange(6))
+    assert_array_equal(buffer, [0, -1, -1, 3, 4, 5])
 
 
 def test_a_traced_scalar_index_is_a_dynamic_slice():

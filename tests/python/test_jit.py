@@ -218,11 +218,6 @@ def test_a_constant_is_read_as_it_is_at_each_use():
 
 
 def test_what_would_be_lost_is_refused():
-    def assign(x):
-        x[0] = 1
-
-    with pytest.raises(TypeError, match="its caller would not see"):
-        tenfold.jit(assign)(X)
     kept = []
     tenfold.jit(lambda x: kept.append(x))(X)
     for use in (lambda x: kept[0], lambda x: x + kept[0]):

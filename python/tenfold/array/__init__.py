@@ -3,6 +3,7 @@
 from math import e, inf, nan, pi
 
 from tenfold._scopes import name_scope
+from tenfold.array import _numbers as _numbers
 from tenfold.array import fft, linalg
 from tenfold.array._arithmetic import (
     abs,

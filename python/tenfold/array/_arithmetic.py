@@ -1,7 +1,11 @@
 """Elementwise arithmetic and rounding."""
 
+import functools
+from typing import Any
+
 import numpy as np
 
+from tenfold.array import _views
 from tenfold.array._array import Array
 from tenfold.array._dtypes import converted
 from tenfold.array._elementwise_ops import (
@@ -105,13 +109,21 @@ def reciprocal(x: Array) -> Array:
     return 1 / x
 
 
-@unary(ANY)
+def _part_of(name: str, x: Any) -> Array | None:
+    if not isinstance(x, Array | np.ndarray) or _views.is_scalar(whole := operand(x)):
+        return None
+    if whole.dtype.kind == "c":
+        return _views.part(whole, name)
+    return whole if name == "real" else None
+
+
+@unary(ANY, view=functools.partial(_part_of, "real"))
 def real(x: Array) -> Array:
     """The real part."""
     return emit("real", x) if x.dtype.kind == "c" else x
 
 
-@unary(ANY)
+@unary(ANY, view=functools.partial(_part_of, "imag"))
 def imag(x: Array) -> Array:
     """The imaginary part."""
     return emit("imag", x) if x.dtype.kind == "c" else filled(0, x.dtype, x.shape)

@@ -2,8 +2,8 @@
 
 import math
 import operator
-from collections.abc import Iterator
-from types import EllipsisType, ModuleType
+from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,10 +18,13 @@ from tenfold.array._values import (
     Traced,
     TracingError,
     check_device,
+    concrete,
+    current,
     readable,
 )
 
 if TYPE_CHECKING:
+    from tenfold.array._aliasing import View
     from tenfold.array._indexing import At
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -30,30 +33,67 @@ _STATIC = "name the argument that it comes from in static_argnames"
 _Axes = int | tuple[int, ...] | None
 
 
+# The ufuncs behind NumPy's operators, and the ops for them.
+_OPS_OF_UFUNCS: dict[Any, str] = {
+    np.power: "pow",
+    np.left_shift: "bitwise_left_shift",
+    np.right_shift: "bitwise_right_shift",
+    **{
+        getattr(np, name): name
+        for group in (
+            ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "matmul"),
+            ("bitwise_and", "bitwise_or", "bitwise_xor"),
+            ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"),
+        )
+        for name in group
+    },
+}
+
+
+def _in_place(name: str) -> Callable[["Array", Any], "Array"]:
+    def update(self: "Array", other: Any) -> Any:
+        if not self.shape and self._is_scalar:
+            return NotImplemented  # Python then makes a new one, as for a number.
+        result = getattr(self, f"__{name}__")(other)
+        return self._take(result) if isinstance(result, Array) else result
+
+    return update
+
+
 class Array(Operators):
     """An array with its elements, or under `tenfold.jit` one that stands for them.
 
-    Make one with `asarray`. Assigning to its elements changes no other array.
+    Make one with `asarray`. Views and writes are as in NumPy.
     """
 
-    # `_is_part` is set where NumPy would give a view, so that a write through it is not lost.
-    __slots__ = ("_value", "_is_part")
+    __slots__ = ("_value", "_is_scalar", "_depth", "_view")
     _value: NDArray[Any] | Traced
-    _is_part: bool
+    # Without axes: whether NumPy would have a scalar, which never changes, and not an array.
+    _is_scalar: bool
+    # If traced: within how many loops and branches it was made, and what it is a view of, if any.
+    _depth: int
+    _view: "View"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("make an Array with tenfold.array.asarray")
 
     @classmethod
-    def _of(cls, value: NDArray[Any] | Traced) -> "Array":
+    def _of(cls, value: NDArray[Any] | Traced, is_scalar: bool = True) -> "Array":
         array = object.__new__(cls)
-        array._value = value
+        array._value, array._is_scalar = value, is_scalar
         return array
 
     def _elements(self, problem: str) -> NDArray[Any]:
         if isinstance(self._value, Traced):
             raise TracingError(f"a traced array has no value yet, so {problem}")
+        if current.trace is not None:
+            current.trace.note_read(self._value)
         return self._value
+
+    def _op_named(self, name: str) -> Callable[..., Any]:
+        if type(self._value) is Traced and self._value.is_weak:
+            return namespace()._numbers.op_named(name)  # type: ignore[no-any-return]
+        return super()._op_named(name)
 
     def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
@@ -83,11 +123,23 @@ class Array(Operators):
 
     def to_device(self, device: str, /, *, stream: Any = None) -> "Array":
         check_device(device)
-        return self.copy()
+        return self
 
     def copy(self) -> "Array":
-        value = self._value
-        return Array._of(value if isinstance(value, Traced) else value.copy())
+        trace = current.trace
+        twin = (
+            trace.array_for(trace.value_of(self))
+            if trace
+            else Array._of(concrete(self._value).copy())
+        )
+        twin._is_scalar = not self.shape and self._is_scalar
+        return twin
+
+    def __copy__(self) -> "Array":
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> "Array":
+        return self.copy()
 
     def __repr__(self) -> str:
         if isinstance(self._value, Traced):
@@ -112,30 +164,56 @@ class Array(Operators):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> "Array":
-        part: Array = namespace().getitem(self, key)
-        if type(part) is Array and _gives_view(key):
-            part = Array._of(part._value)
-            part._is_part = True
-        return part
+        return namespace().getitem(self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if hasattr(self, "_is_part"):
+        namespace()._indexing.assign(self, key, value)
+
+    def _take(self, result: "Array") -> "Array":
+        """Stores the result of an operator in place."""
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
             raise TypeError(
-                "this array is a slice of another, which would not see the assignment. Index the"
-                " whole array once, as in x[i, j] = value, or assign to a copy()"
+                f"the update gives {result.dtype}, which an array of {self.dtype} cannot hold."
+                " For a new array, write x = x + y"
             )
-        changed = namespace().setitem(self, key, value)
-        if not isinstance(changed, Array):
-            raise TypeError(
-                f"the assignment gives a {type(changed).__qualname__}, which an Array cannot"
-                " become. Use x = x.at[index].set(value)"
+        if result.shape != self.shape:
+            raise ValueError(
+                f"the update has shape {result.shape}, but the array has {self.shape}. For a new"
+                " array, write x = x + y"
             )
-        if isinstance(changed._value, Traced) and not isinstance(self._value, Traced):
-            raise TracingError(
-                "a compiled function assigns to an array from outside it, which would not change."
-                " Use x = x.at[index].set(value), and return that"
-            )
-        self._value = changed._value
+        self[...] = result
+        return self
+
+    __iadd__ = _in_place("add")
+    __isub__ = _in_place("sub")
+    __imul__ = _in_place("mul")
+    __itruediv__ = _in_place("truediv")
+    __ifloordiv__ = _in_place("floordiv")
+    __imod__ = _in_place("mod")
+    __ipow__ = _in_place("pow")
+    __imatmul__ = _in_place("matmul")
+    __iand__ = _in_place("and")
+    __ior__ = _in_place("or")
+    __ixor__ = _in_place("xor")
+    __ilshift__ = _in_place("lshift")
+    __irshift__ = _in_place("rshift")
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        """NumPy's operators come here, so that `w -= x` can write to a NumPy array `w`."""
+        is_operator = isinstance(inputs[0], np.ndarray | np.generic) and options.keys() <= {"out"}
+        if is_operator and method == "__call__" and ufunc in _OPS_OF_UFUNCS:
+            result = getattr(namespace(), _OPS_OF_UFUNCS[ufunc])(*inputs)
+            if not options:
+                return result
+            target = namespace().asarray(options["out"][0], copy=False)._take(result)
+            return options["out"][0] if current.trace is None else target
+
+        def plain(x: Any) -> Any:
+            if type(x) is tuple:
+                return tuple(map(plain, x))
+            return np.asarray(x) if isinstance(x, Array) else x
+
+        return getattr(ufunc, method)(*plain(inputs), **{k: plain(x) for k, x in options.items()})
 
     @property
     def at(self) -> "At":
@@ -212,9 +290,19 @@ class Array(Operators):
     def real(self) -> "Array":
         return self._apply("real")
 
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
     @property
     def imag(self) -> "Array":
         return self._apply("imag")
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
+        self.imag[...] = value
 
     def astype(self, dtype: Any) -> "Array":
         return self._apply("astype", dtype)
@@ -245,15 +333,6 @@ class Array(Operators):
 
     def any(self, axis: _Axes = None, **options: Any) -> "Array":
         return self._reduce("any", axis, options)
-
-
-def _gives_view(key: Any) -> bool:
-    """Whether NumPy would, were a traced index an int."""
-    steps = key if isinstance(key, tuple) else (key,)
-    return all(
-        isinstance(step, int | slice | EllipsisType | None) or getattr(step, "shape", None) == ()
-        for step in steps
-    )
 
 
 _core.set_up_arrays(list(DTYPES.items()), Array, readable)

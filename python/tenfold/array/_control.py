@@ -19,7 +19,10 @@ _KIND_ORDER = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 
 class _Widened(BaseException):
-    """Ends a trace that assumed too little of a Python number's type. It is then traced again."""
+    """Ends a trace that assumed too little of a Python number's type, or of what is written to.
+
+    It is then traced again.
+    """
 
 
 class _Agreement:
@@ -79,6 +82,48 @@ def _joined(
     return (x.dtype, shape, is_weak(x)) if weak and gain >= 0 else None
 
 
+class _Writes:
+    """The arrays from outside that a loop or a branch writes to. It carries them beside its own."""
+
+    def __init__(self) -> None:
+        self.arrays: list[Array] = []
+
+    def around(self, function: Callable[[], list[Any]], values: Sequence[Any] = ()) -> list[Any]:
+        """Traces a region where those arrays start as `values`, and adds them to its results."""
+        trace = current_trace()
+        with trace.region() as written:
+            for array, value in zip(self.arrays, values):
+                trace.replace_value(array, trace.wrap(value))
+            results = function()
+            known = set(map(id, self.arrays))
+            if found := [array for key, (array, _) in written.items() if key not in known]:
+                self.arrays += found
+                raise _Widened
+            return trace.exprs([*results, *self.arrays])
+
+    def split(self, values: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+        own = len(values) - len(self.arrays)
+        return values[:own], values[own:]
+
+    def finish(self, values: Sequence[Any]) -> Sequence[Any]:
+        own, carried = self.split(values)
+        for array, value in zip(self.arrays, carried):
+            current_trace().replace_value(array, current_trace().wrap(value))
+        return own
+
+
+def _copied(state: _State) -> _State:
+    """Without a trace too, a loop's state and a branch's result share no memory."""
+    try:
+        leaves, structure = _core.flatten(state, False)
+    except TypeError:  # It could not be traced either.
+        return state
+    if not any(getattr(leaf, "shape", ()) for leaf in leaves):
+        return state
+    copies = [leaf.copy() if hasattr(leaf, "copy") else leaf for leaf in leaves]
+    return _core.unflatten(structure, copies)  # type: ignore[no-any-return]
+
+
 def _until_settled(attempt: Callable[[], Any]) -> Any:
     while True:
         with contextlib.suppress(_Widened):
@@ -107,12 +152,13 @@ def cond(
     """
     _flag(pred, "cond's pred")
     if not is_tracing() or not isinstance(pred, Array):
-        return true_fn(*operands) if pred else false_fn(*operands)
+        return _copied(true_fn(*operands) if pred else false_fn(*operands))
     trace = current_trace()
     result = _Agreement("one of cond's functions gives", "the other")
+    writes = _Writes()
 
     def branch(function: Callable[..., _State]) -> Any:
-        return lambda _: trace.exprs(result.conform(function(*operands)))
+        return lambda _: writes.around(lambda: result.conform(function(*operands)))
 
     def attempt() -> Any:
         trace.locate()
@@ -120,7 +166,7 @@ def cond(
         return _core.add_conditional(trace.builder, trace.value_of(pred).expr, branches)
 
     with name_scope(name):
-        return result.rebuild(_until_settled(attempt))  # type: ignore[no-any-return]
+        return result.rebuild(writes.finish(_until_settled(attempt)))  # type: ignore[no-any-return]
 
 
 @add_dispatch_support
@@ -136,22 +182,35 @@ def while_loop(
     Under `jit` the state must keep its containers, shapes and types.
     """
     if not is_tracing():
+        init = _copied(init)
         while _flag(cond_fn(init), "the loop's condition"):
-            init = body_fn(init)
+            init = _copied(body_fn(init))
         return init
     trace = current_trace()
     state = _Agreement("the loop's body gives", "its state is")
+    writes = _Writes()
 
-    def condition(leaves: list[_core.Described]) -> list[_core.Expr]:
-        return trace.exprs([_flag(cond_fn(state.rebuild(leaves)), "the loop's condition")])
+    def condition(values: list[_core.Described]) -> list[_core.Expr]:
+        own, carried = writes.split(values)
 
-    def body(leaves: list[_core.Described]) -> list[_core.Expr]:
-        return trace.exprs(state.conform(body_fn(state.rebuild(leaves))))
+        def test() -> list[Any]:
+            leaves = _core.flatten(given := state.rebuild(own), False)[0] + writes.arrays
+            before = [leaf._value for leaf in leaves]
+            flag = _flag(cond_fn(given), "the loop's condition")
+            if any(leaf._value is not value for leaf, value in zip(leaves, before)):
+                raise TypeError("a loop's condition writes to an array. Do that in its body")
+            return [flag]
+
+        return writes.around(test, carried)[:1]
+
+    def body(values: list[_core.Described]) -> list[_core.Expr]:
+        own, carried = writes.split(values)
+        return writes.around(lambda: state.conform(body_fn(state.rebuild(own))), carried)
 
     def attempt() -> Any:
-        initial = trace.exprs(state.conform(init))
+        initial = trace.exprs([*state.conform(init), *writes.arrays])
         trace.locate()
         return _core.add_while(trace.builder, initial, condition, body)
 
     with name_scope(name):
-        return state.rebuild(_until_settled(attempt))  # type: ignore[no-any-return]
+        return state.rebuild(writes.finish(_until_settled(attempt)))  # type: ignore[no-any-return]

@@ -15,8 +15,9 @@ from tenfold.array._jit import jit
 from tenfold.array._manipulation import broadcast_arrays, broadcast_to, reshape, stack
 from tenfold.array._ops import Operand, op, operand
 from tenfold.array._shapes import broadcast, filled, iota, shape_of
-from tenfold.array._tracing import emit, is_traced, is_tracing, is_weak, with_weakness
-from tenfold.array._values import NUMBER_DTYPES, DType, TracingError, canonical_dtype, concrete
+from tenfold.array._tracing import emit, is_traced, is_tracing, with_weakness
+from tenfold.array._values import NUMBER_DTYPES, DType, TracingError, canonical_dtype
+from tenfold.array._views import is_scalar
 from tenfold.dispatch import register_unary_elementwise_api
 
 _Shape = int | Sequence[int]
@@ -27,7 +28,7 @@ def _dtype_or(dtype: DTypeLike | None, default: DType) -> DType:
     return default if dtype is None else canonical_dtype(dtype)
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def asarray(
     obj: Any,
     *,
@@ -53,11 +54,17 @@ def asarray(
     if dtype != x.dtype and copy is False:
         raise ValueError(f"copy is False, but converting {x.dtype} to {dtype} needs a copy")
     if dtype != x.dtype:
-        return astype(x, dtype)
-    if is_tracing():
-        is_ready = is_traced(x) and not is_weak(x)
-        return x if is_ready and not copy else with_weakness(x, False)
-    return Array._of(concrete(x._value).copy()) if copy else x
+        x = astype(x, dtype)
+    elif is_tracing() and (copy or is_scalar(x)):
+        x = with_weakness(x, False)
+    elif is_tracing():
+        return operand(x)
+    elif copy or is_scalar(x) and copy is None:
+        x = x.copy()
+    elif is_scalar(x):
+        x = Array._of(x._value)
+    x._is_scalar = False
+    return x
 
 
 def operand_as(value: Operand, dtype: DTypeLike | None) -> Array:
@@ -90,22 +97,24 @@ def _from_buffer(obj: Any, copy: bool | None) -> Array:
     dtype = canonical_dtype(elements.dtype)
     if dtype != elements.dtype and copy is False:
         raise ValueError("copy is False, but the bytes are in another order than this machine's")
+    if is_tracing():
+        return operand(elements)
     # A view of its own keeps its shape, whatever becomes of the caller's array.
-    return Array._of(elements.astype(dtype, copy=False).view(dtype))
+    return Array._of(elements.astype(dtype, copy=False).view(dtype), is_scalar=False)
 
 
 class NoDLPackError(AttributeError, TypeError):
     """The standard asks for the one, and dispatch tries its fallbacks after the other."""
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def from_dlpack(
     x: Any, *, device: Any = None, copy: bool | None = None, name: str | None = None
 ) -> Array:
     """Another library's array in main memory, which it shares unless `copy` is True."""
     if not hasattr(x, "__dlpack__"):
         raise NoDLPackError(f"from_dlpack was given a {type(x).__name__}, which has no __dlpack__")
-    shared = Array._of(x._value) if isinstance(x, Array) else np.from_dlpack(x)
+    shared = x if isinstance(x, Array) else np.from_dlpack(x)
     return asarray(shared, device=device, copy=copy)
 
 

@@ -70,8 +70,15 @@ def real_dtype(dtype: DType) -> DType:
     return canonical_dtype(np.finfo(dtype).dtype) if dtype.kind == "c" else dtype
 
 
+def _itself(x: Operand, dtype: DType, *, copy: builtins.bool = True, device: Any = None) -> Any:
+    if copy or not isinstance(x, Array | np.ndarray) or x.dtype != dtype:
+        return None
+    check_device(device)
+    return None if is_weak(operand(x)) else operand(x)
+
+
 @register_unary_elementwise_api
-@op
+@op(view=_itself)
 def astype(
     x: Operand,
     dtype: DType,

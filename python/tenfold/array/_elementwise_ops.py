@@ -45,19 +45,19 @@ def like_operands(result: Array, *operands: Array) -> Array:
     return with_weakness(result, all(map(is_weak, operands)))
 
 
-def _as_op(api: Any, function: Callable[..., Array]) -> Any:
+def _as_op(api: Any, function: Callable[..., Array], view: Any = False) -> Any:
     api.__name__ = api.__qualname__ = function.__name__
     api.__doc__ = function.__doc__
-    return op(api)
+    return op(view=view)(api)
 
 
-def unary(kinds: str) -> Callable[[Callable[[Array], Array]], UnaryOp]:
+def unary(kinds: str, view: Any = False) -> Callable[[Callable[[Array], Array]], UnaryOp]:
     def decorate(function: Callable[[Array], Array]) -> UnaryOp:
         def api(x: Operand, *, name: str | None = None) -> Array:
             x = operand(x)
             return like_operands(function(_accepted(x, kinds, function.__name__)), x)
 
-        result: UnaryOp = register_unary_elementwise_api(_as_op(api, function))
+        result: UnaryOp = register_unary_elementwise_api(_as_op(api, function, view))
         return result
 
     return decorate

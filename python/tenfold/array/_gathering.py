@@ -81,7 +81,7 @@ def _sizes(selection: Selection) -> tuple[int, ...]:
 
 
 def _corner(selection: Selection) -> list[Array]:
-    return [_start(index, length) for index, length in zip(selection.indices, selection.shape)]
+    return [position_in(index, length) for index, length in zip(selection.indices, selection.shape)]
 
 
 def _sliced(x: Array, selection: Selection) -> Array:
@@ -121,7 +121,7 @@ def _windows(selection: Selection) -> _Windows:
     next_range_axis = iter(range_axes).__next__
     for axis, (index, length) in enumerate(zip(selection.indices, selection.shape)):
         if not isinstance(index, range):
-            start = _start(index, length)
+            start = position_in(index, length)
             trailing = (1,) * (1 + sum(other >= batch_axes.stop for other in grid_axes))
             coordinates[axis] = broadcast(reshaped(start, start.shape + trailing), grid)
             continue
@@ -136,7 +136,7 @@ def _windows(selection: Selection) -> _Windows:
     return _Windows(corners, list(coordinates), collapsed_axes, result_axes)
 
 
-def _start(index: range | Positions, length: int) -> Array:
+def position_in(index: range | Positions, length: int) -> Array:
     """Counted from the front. The compiled code checks one that is traced."""
     if isinstance(index, range):
         return filled(index.start, _INDEX, ())
@@ -145,7 +145,7 @@ def _start(index: range | Positions, length: int) -> Array:
     position = converted(index, _INDEX)
     if index.dtype.kind == "i":
         position = emit("select", position < 0, position + length, position)
-    _check(
+    check(
         (position >= 0) & (position < length),
         f"an index is out of range for an axis of length {length}",
     )
@@ -157,7 +157,7 @@ def _check_traced_positions(selection: Selection) -> None:
         _corner(selection)
 
 
-def _check(holds: Array, message: str) -> None:
+def check(holds: Array, message: str) -> None:
     if holds.ndim:
         both = ([holds.dtype] * 2, lambda a, b: [a & b])
         holds = emit("reduce", holds, True, dimensions=range(holds.ndim), regions=[both])

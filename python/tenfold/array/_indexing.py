@@ -1,11 +1,14 @@
 """Indexing. NumPy moves the elements of concrete arrays, and traced ones get ops."""
 
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from tenfold.array import _views
+from tenfold.array._aliasing import view_of
 from tenfold.array._arithmetic import add, divide, maximum, minimum, multiply, subtract
 from tenfold.array._array import Array
 from tenfold.array._creation import arange, asarray, operand_as
@@ -14,27 +17,63 @@ from tenfold.array._gathering import read, write
 from tenfold.array._jit import jit
 from tenfold.array._keys import Selection, entries_of, select
 from tenfold.array._manipulation import broadcast_to, flattened_unless, reshape
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._ops import Operand, is_operand, op, operand
 from tenfold.array._shapes import axis_of
-from tenfold.array._tracing import emit, is_tracing, with_weakness
+from tenfold.array._tracing import emit, is_tracing, is_weak, with_weakness
 from tenfold.array._values import NUMBER_DTYPES, TracingError, concrete
 
 _Combine = Callable[[Array, Array], Array]
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def getitem(x: Operand, key: Any, *, name: str | None = None) -> Array:
     """`x[key]`."""
     x = operand(x)
     if not is_tracing():
-        return Array._of(np.asarray(concrete(x._value)[entries_of(key)]))
+        entries = entries_of(key)
+        part = concrete(x._value)[entries]
+        if not isinstance(part, np.ndarray):
+            return Array._of(np.asarray(part))
+        is_basic = not any(isinstance(entry, np.ndarray) for entry in entries)
+        return _views.of_elements(x, part if is_basic else np.asarray(part, order="C"))
     selection = select(x.shape, key)
     if selection.masks:
         raise TracingError(
             "a traced array has no value yet, so the size of x[mask] is unknown. Use"
             " where(mask, x, other), or to update, x.at[mask] with a scalar"
         )
+    is_view = selection.result_shape or any(entry is ... for entry in entries_of(key))
+    if selection.is_basic and is_view:
+        return _views.sliced(x, selection, key)
     return with_weakness(read(x, selection), False)
+
+
+def assign(x: Array, key: Any, value: Any) -> None:
+    """`x[key] = value`."""
+    if not is_operand(value):
+        changed = setitem(x, key, value)
+        if not isinstance(changed, Array):
+            raise TypeError(
+                f"the assignment gives a {type(changed).__qualname__}, which an Array cannot"
+                " become. Use x = x.at[index].set(value)"
+            )
+        key, value = ..., changed
+    if not is_tracing():
+        concrete(x._value)[entries_of(key)] = concrete(operand_as(value, x.dtype)._value)
+        return
+    if is_weak(x):
+        raise TypeError("a Python number has no elements to assign to. Take asarray of it first")
+    # `x[key] += y` has written through the view already.
+    origin = getattr(view_of(value), "origin", None) if isinstance(value, Array) else None
+    if origin and origin[0] is x and origin[1] is key:
+        return
+    x = operand(x)
+    selection = select(x.shape, key)
+    if selection.is_basic and 0 not in selection.result_shape and not _views.is_scalar(x):
+        part = _views.sliced(x, selection, key)
+        _views.store(part, _fitted(operand_as(value, x.dtype), part.shape))
+    else:
+        _views.store(x, inspect.unwrap(setitem)(x, key, value))
 
 
 @op(compiled=False)

@@ -1,16 +1,20 @@
 """tenfold.jit. Its calls are native, in src/python/jit.cc, and come here only to trace."""
 
+import contextlib
 import functools
 import inspect
 import sys
 import weakref
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+from collections.abc import Callable, Container, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, TypeVar, overload
 
 from tenfold import _core, _native
 from tenfold._library import Staged
 from tenfold.array._array import Array
-from tenfold.array._tracing import new_trace, traced, with_weakness
+from tenfold.array._effects import Effects, WriteCheck, repeats_among
+from tenfold.array._guards import Access, Check, Step
+from tenfold.array._outside import ArgumentContainers, Assignment, Outside, assign
+from tenfold.array._tracing import Trace, current_trace, is_weak, new_trace, with_weakness
 from tenfold.array._trees import is_container
 from tenfold.array._values import TracingError
 
@@ -32,6 +36,7 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         functools.update_wrapper(self, function, updated=())
         self._function: Callable[..., _R] = function
         self._static = positions, names
+        self._is_bound = is_bound
         self._by_instance: dict[int, Compiled[..., _R]] = {}
         _core.set_static(self, sorted(positions), names, is_bound)
 
@@ -41,14 +46,14 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
 
     def hlo(self, *args: Any, **kwargs: Any) -> str:
         """The program for such arguments as HLO text, which the `tenfold` command reads."""
-        return _native.to_hlo(self._stage(args, kwargs).program, False)
+        return _native.to_hlo(self._program_for(args, kwargs)[0].program, False)
 
     def optimized_hlo(self, *args: Any, **kwargs: Any) -> str:
         """The same after the compiler's passes."""
-        return _native.to_hlo(self._stage(args, kwargs).program, True)
+        return _native.to_hlo(self._program_for(args, kwargs)[0].program, True)
 
     def cache_size(self) -> int:
-        """How many signatures it has code for."""
+        """How many versions it has code for."""
         return _core.version_count(self)
 
     def __get__(self, instance: Any, owner: type | None = None) -> "Compiled[..., _R]":
@@ -84,39 +89,99 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
     def _inline(self, *args: Any, **kwargs: Any) -> Any:
         """Within another trace, arguments and results are converted as they are for a call."""
         leaves, structure = _core.flatten_call(self, args, kwargs)
-        results, structure = self._run_on([traced(leaf) for leaf in leaves], structure)
+        arrays = list(map(current_trace().array_of, leaves))
+        result, assignments = self._run_on(arrays, structure, ())
+        for assignment in assignments:
+            assign(assignment.find(args, kwargs), assignment.changes)
+        results, structure = _core.flatten(result, False)
         return _core.unflatten(structure, [_strong(result) for result in results])
 
-    def _trace(
-        self, leaves: list[Any], structure: _core.Structure
-    ) -> tuple[_native.Program, _core.Structure]:
+    def _trace(self, flat: tuple[list[Any], _core.Structure], args: tuple[Any, ...]) -> "_Version":
+        leaves, structure = flat
+        for joins_repeats in (False, True):
+            with self._tracing(structure, args) as (trace, outside):
+                trace.joins_repeats = joins_repeats
+                effects = Effects(trace, *self._run(trace, outside, leaves, structure))
+                program = _core.build(trace.builder, trace.exprs(effects.outputs))
+            repeats = repeats_among([item.source for item in trace.inputs])
+            # A write to an array that is given twice must be seen under both names.
+            if not effects.written or len(set(repeats)) == len(repeats):
+                break
+        guards, captured = outside.guards(trace)
+        if effects.written:
+            check = WriteCheck(effects.written, repeats)
+            check([item.source for item in trace.inputs])
+            guards.append(Step(-1, Access.INPUTS, None))
+            guards.append(Step(len(guards) - 1, Access.CALL, check, Check.IS, True))
+        finish = None if effects.are_none else effects.finish
+        effects.outputs = []
+        return _Version(program, guards, captured, effects.written, effects.structure, finish)
+
+    @contextlib.contextmanager
+    def _tracing(
+        self, structure: _core.Structure, args: tuple[Any, ...]
+    ) -> Iterator[tuple[Trace, Outside]]:
+        instance = args[0] if self._is_bound else None
+        outside = Outside(self._function, instance, _core.static_values(structure))
         name = getattr(self._function, "__name__", "function")
-        with new_trace(name, sys._getframe()) as trace:
-            results, structure = self._run_on([trace.parameter(leaf) for leaf in leaves], structure)
-            return _core.build(trace.builder, trace.exprs(results)), structure
+        with new_trace(name, sys._getframe(2)) as trace:
+            trace.is_outside = outside.is_unchanged
+            try:
+                yield trace, outside
+            finally:
+                outside.take_back_assignments(trace)
+
+    def _run(
+        self, trace: Trace, outside: Outside, leaves: list[Any], structure: _core.Structure
+    ) -> tuple[Any, list[Assignment]]:
+        result, assignments = self._run_on(trace.add_arguments(leaves), structure, outside.holders)
+        return result, assignments + outside.take_back_assignments(trace)
 
     def _run_on(
-        self, parameters: list[Array], structure: _core.Structure
-    ) -> tuple[list[Any], _core.Structure]:
-        values = [parameter._value for parameter in parameters]
-        args, kwargs = _core.unflatten(structure, parameters)
-        result = self._function(*args, **kwargs)
-        if any(parameter._value is not value for parameter, value in zip(parameters, values)):
-            raise TracingError(
-                "a compiled function assigns to an argument's elements, which its caller would not"
-                " see. Use x = x.at[index].set(value), and return that"
-            )
-        return _core.flatten(result, False)
+        self, arrays: list[Array], structure: _core.Structure, others: Container[Any]
+    ) -> tuple[Any, list[Assignment]]:
+        """The function gets copies of its arguments' containers, so it notes what changes there."""
+        args, kwargs = _core.unflatten(structure, arrays)
+        containers = ArgumentContainers(args, kwargs, others)
+        return self._function(*args, **kwargs), containers.assignments()
 
     def _stage(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Staged:
+        staged, has_effects = self._program_for(args, kwargs)
+        if has_effects:
+            raise TracingError(
+                "the function writes to an argument or to state outside it, but an object file only"
+                " gives results. Write x = x + y or x.at[index].set(y), and return that"
+            )
+        return staged
+
+    def _program_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Staged, bool]:
+        """The inputs that it writes to follow its results. Also says whether it has effects."""
         leaves, structure = _core.flatten_call(self, args, kwargs)
-        program, results = self._trace(leaves, structure)
+        with self._tracing(structure, args) as (trace, outside):
+            trace.is_for_export = True
+            result, assignments = self._run(trace, outside, leaves, structure)
+            outputs, results = _core.flatten(result, False)
+            written = [item.array for item in trace.inputs if item.is_written]
+            program = _core.build(trace.builder, trace.exprs([*outputs, *written]))
         args, kwargs = _core.unflatten(structure, [_Leaf(i) for i in range(len(leaves))])
         try:
             named = inspect.signature(self._function).bind_partial(*args, **kwargs).arguments
         except (TypeError, ValueError):
             named = {}
-        return Staged(program, _leaf_names(named, len(leaves)), _result_names(program, results))
+        names = _leaf_names(named, len(leaves)), _result_names(len(outputs), results)
+        return Staged(program, *names), bool(written or assignments)
+
+
+class _Version(NamedTuple):
+    """What src/python/jit.cc makes a version of."""
+
+    program: _native.Program
+    guards: list[Step]
+    # The inputs that follow the arguments, in this call.
+    captured: list[Any]
+    written: list[int]
+    results: _core.Structure
+    finish: Callable[..., Any] | None
 
 
 class _Bound(functools.partial[Any]):
@@ -180,13 +245,13 @@ def _leaf_names(nest: Any, count: int) -> list[str]:
     return names
 
 
-def _result_names(program: _native.Program, results: _core.Structure) -> list[str]:
-    count = _native.result_count(program)
+def _result_names(count: int, results: _core.Structure) -> list[str]:
     return _leaf_names(_core.unflatten(results, [_Leaf(i) for i in range(count)]), count)
 
 
 def _strong(leaf: Any) -> Array:
-    return with_weakness(traced(leaf), False)
+    x = current_trace().array_of(leaf)
+    return with_weakness(x, False) if is_weak(x) else x
 
 
 def _set_of(kind: type[_R], given: Any, option: str) -> set[_R]:

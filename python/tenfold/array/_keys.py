@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenfold.array._array import Array
-from tenfold.array._creation import asarray
-from tenfold.array._tracing import is_traced
+from tenfold.array._operators import namespace
+from tenfold.array._tracing import current_trace, is_traced, is_tracing
 from tenfold.array._values import TracingError
 
 # An Array among these is traced.
@@ -33,6 +33,12 @@ class Selection:
     @property
     def ranges(self) -> list[range]:
         return [index for index in self.indices if isinstance(index, range)]
+
+    @property
+    def is_basic(self) -> bool:
+        """Whether NumPy would give a view or a scalar."""
+        is_plain = all(isinstance(i, int | range) or i.shape == () for i in self.indices)
+        return is_plain and not self.masks
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -66,6 +72,8 @@ def _entry(given: Any) -> Any:
         raise _not_an_index(f"an array of {given.dtype}")
     if is_traced(given):
         return given
+    if is_tracing() and isinstance(given, np.ndarray) and current_trace().is_outside(given):
+        current_trace().note_read(given)
     is_integer = given.ndim == 0 and given.dtype.kind != "b"
     return int(given) if is_integer else np.asarray(given)
 
@@ -94,7 +102,7 @@ def _listed_positions(given: Any) -> NDArray[Any] | Array:
     try:
         positions = np.asarray(given)
     except TracingError:
-        return asarray(given)
+        return namespace().asarray(given)  # type: ignore[no-any-return]
     return positions if positions.size else positions.astype(np.int64)
 
 

@@ -6,39 +6,45 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.array import _views
 from tenfold.array._array import Array
 from tenfold.array._dtypes import astype, converted, result_type
 from tenfold.array._ops import Operand, op, operand
 from tenfold.array._shapes import axes_of, axis_of, broadcast, integers_of, reshaped, shape_of
-from tenfold.array._tracing import emit, is_tracing, with_weakness
+from tenfold.array._tracing import emit, is_tracing, traced
 from tenfold.array._values import concrete
 
 _Ints = int | Sequence[int]
 
 
-def _picked(x: Array, *key: Any) -> Array:
-    """Unlike `x[key]`, an array in its own right, which may be assigned to."""
-    return Array._of(x[key]._value)
-
-
 def _along(x: Array, axis: int, index: Any) -> Array:
-    return _picked(x, *[slice(None)] * axis, index)
+    return x[(*[slice(None)] * axis, index)]
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def reshape(
     x: Operand, shape: _Ints, *, copy: bool | None = None, name: str | None = None
 ) -> Array:
     """The same elements in row-major order. One length may be -1, for whatever is left."""
     x = operand(x)
     lengths = _completed(integers_of(shape), x.shape)
+    if copy:
+        x = x.copy()
     if is_tracing():
-        return with_weakness(reshaped(x, lengths), False)
-    elements = concrete(x._value).copy() if copy else concrete(x._value)
-    result = elements.reshape(lengths)
-    if copy is False and x.size and not np.may_share_memory(result, elements):
+        view = _views.reshaped_if_possible(x, lengths)
+        result, is_view = (
+            view if view is not None else traced(reshaped(x, lengths)),
+            view is not None,
+        )
+    else:
+        elements = concrete(x._value).reshape(lengths)
+        is_view = (
+            copy is not False or not x.size or np.may_share_memory(elements, concrete(x._value))
+        )
+        result = _views.of_elements(x, elements)
+    if copy is False and not is_view:
         raise ValueError(f"copy is False, but this strided array needs a copy for shape {lengths}")
-    return Array._of(result)
+    return result
 
 
 def flattened_unless(axis: int | None, x: Operand) -> Array:
@@ -56,7 +62,7 @@ def _completed(wanted: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ..
     return lengths
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def permute_dims(x: Operand, axes: Sequence[int], *, name: str | None = None) -> Array:
     """Axis i of the result is axis `axes[i]` of `x`."""
     x = operand(x)
@@ -64,18 +70,15 @@ def permute_dims(x: Operand, axes: Sequence[int], *, name: str | None = None) ->
     if len(order) != x.ndim:
         raise ValueError(f"axes is {axes}, but must name each of {x.ndim} axes")
     if is_tracing():
-        return emit("transpose", x, dimensions=order)
-    return Array._of(concrete(x._value).transpose(order))
+        return _views.transposed(x, tuple(order))
+    return _views.of_elements(x, concrete(x._value).transpose(order))
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def broadcast_to(x: Operand, shape: _Ints, *, name: str | None = None) -> Array:
     """`x`, repeated along new leading axes and along those of length one."""
     x, shape = operand(x), shape_of(shape)
-    if is_tracing():
-        return with_weakness(broadcast(x, shape), False)
-    elements = concrete(x._value)
-    return Array._of(elements if x.shape == shape else np.broadcast_to(elements, shape))
+    return _views.read_only(x, lambda y: broadcast(y, shape), lambda y: np.broadcast_to(y, shape))
 
 
 @op(compiled=False)
@@ -99,15 +102,17 @@ def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
     return np.broadcast_shapes(*map(shape_of, shapes))
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def broadcast_arrays(*arrays: Operand, name: str | None = None) -> tuple[Array, ...]:
     """The arrays, broadcast to one shape."""
     operands = [operand(x) for x in arrays]
     shape = broadcast_shapes(*(x.shape for x in operands))
-    return tuple(broadcast_to(x, shape) for x in operands)
+    return tuple(
+        reshape(x, shape) if x.shape == shape else broadcast_to(x, shape) for x in operands
+    )
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def expand_dims(x: Operand, axis: _Ints = 0, *, name: str | None = None) -> Array:
     """`x` with new axes of length one, at these places in the result."""
     x = operand(x)
@@ -116,7 +121,7 @@ def expand_dims(x: Operand, axis: _Ints = 0, *, name: str | None = None) -> Arra
     return reshape(x, [1 if i in added else next(lengths) for i in range(ndim)])
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def squeeze(x: Operand, axis: _Ints | None = None, *, name: str | None = None) -> Array:
     """`x` without these axes of length one, or without all such."""
     x = operand(x)
@@ -127,7 +132,7 @@ def squeeze(x: Operand, axis: _Ints | None = None, *, name: str | None = None) -
     return reshape(x, [length for i, length in enumerate(x.shape) if i not in dropped])
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def moveaxis(x: Operand, source: _Ints, destination: _Ints, *, name: str | None = None) -> Array:
     """`x` with some axes in new places, and the others in their old order."""
     x = operand(x)
@@ -140,14 +145,14 @@ def moveaxis(x: Operand, source: _Ints, destination: _Ints, *, name: str | None 
     return permute_dims(x, order)
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def flip(
     x: Operand, *, axis: int | tuple[int, ...] | None = None, name: str | None = None
 ) -> Array:
     """`x` in reverse order along some axes, or all."""
     x = operand(x)
     axes = axes_of(axis, x.ndim)
-    return _picked(x, *(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim)))
+    return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
 
 
 @op(compiled=False)
@@ -160,7 +165,6 @@ def roll(x: Operand, shift: _Ints, *, axis: _Ints | None = None, name: str | Non
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValueError(f"shift is {shift} and axis {axis}, of another length")
     count = len(axes) if len(shifts) == 1 else len(shifts)
-    x = _picked(x)
     for i, distance in zip((axes * count)[:count], shifts * count):
         cut = -distance % max(x.shape[i], 1)
         x = concat([_along(x, i, slice(cut, None)), _along(x, i, slice(cut))], axis=i)
@@ -176,7 +180,7 @@ def stack(arrays: Sequence[Operand], *, axis: int = 0, name: str | None = None) 
     return concat([expand_dims(x, axis) for x in parts], axis=axis)
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def unstack(x: Operand, *, axis: int = 0, name: str | None = None) -> tuple[Array, ...]:
     """The arrays that `stack` would join into `x`."""
     x = operand(x)

@@ -17,14 +17,14 @@ def namespace() -> Any:
 
 def _unary(name: str) -> Callable[[_T], _T]:
     def operator(self: Any) -> Any:
-        return getattr(namespace(), name)(self)
+        return self._op_named(name)(self)
 
     return operator
 
 
 def _binary(name: str, is_reflected: bool = False) -> Callable[[_T, Any], _T]:
     def operator(self: Any, other: Any) -> Any:
-        op = getattr(namespace(), name)
+        op = self._op_named(name)
         try:
             return op(other, self) if is_reflected else op(self, other)
         except TypeError:
@@ -48,6 +48,9 @@ class Operators:
     __array_priority__ = 100
     # Else Python would iterate by indexing, which for a symbolic value never ends.
     __iter__: Any = None
+
+    def _op_named(self, name: str) -> Callable[..., Any]:
+        return getattr(namespace(), name)  # type: ignore[no-any-return]
 
     __add__, __radd__ = _both_ways("add")
     __sub__, __rsub__ = _both_ways("subtract")

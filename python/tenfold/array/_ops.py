@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from tenfold._scopes import name_scope
 from tenfold.array._array import Array
 from tenfold.array._jit import Compiled
-from tenfold.array._tracing import is_tracing, traced
+from tenfold.array._tracing import current_trace, elements_of, is_tracing, traced
+from tenfold.array._trees import Static
 from tenfold.array._values import NUMBER_DTYPES, canonical_dtype
 from tenfold.dispatch import add_dispatch_support
 from tenfold.dispatch._op import nesting
@@ -25,16 +26,42 @@ _Prepare = Callable[[Any], Any]
 
 
 def operand(value: Operand) -> Array:
-    """An Array, which under a trace is traced. Nested lists and tuples are converted too."""
+    """An Array, which under a trace is traced. It shares the memory of an array that it is given.
+
+    Nested lists and tuples are converted too.
+    """
     if type(value) is Array and not is_tracing():
         return value
     checked = _checked(value)
     if is_tracing():
-        return traced(checked)
+        trace = current_trace()
+        if isinstance(checked, np.ndarray) and checked.ndim and not trace.is_outside(checked):
+            trace.has_taken_temporary = True
+        return trace.array_of(checked)
     if isinstance(checked, Array):
         return checked
     array = np.asarray(checked)
-    return Array._of(array.astype(canonical_dtype(array.dtype), copy=False))
+    elements = array.astype(canonical_dtype(array.dtype), copy=False)
+    return Array._of(elements, is_scalar=not isinstance(value, np.ndarray))
+
+
+def _unshared(result: Any, operands: Sequence[Any]) -> Any:
+    """An op's result as new arrays, though it may have been made of views of the operands."""
+    if type(result) is not Array:
+        if not isinstance(result, tuple):
+            return result
+        items = [_unshared(item, operands) for item in result]
+        return getattr(result, "_make", tuple)(items)
+    if is_tracing():
+        fresh = traced(result)
+        fresh._is_scalar = result.ndim > 0 or result._is_scalar
+        return fresh
+    elements = elements_of(result)
+    is_own = elements.flags.c_contiguous and elements.flags.writeable
+    given = (elements_of(x) for x in operands if isinstance(x, Array | np.ndarray))
+    if is_own and not any(np.may_share_memory(elements, other) for other in given):
+        return result
+    return result.copy()
 
 
 def _checked(value: Any) -> Any:
@@ -67,25 +94,11 @@ def is_operand(value: Any) -> bool:
     return True
 
 
-class _Constant:
-    """Passes through `jit` as a static value: an int that is too large for a parameter."""
-
-    def __init__(self, value: int) -> None:
-        self._value = value
-
-    def __tenfold_flatten__(self) -> tuple[tuple[()], int]:
-        return (), self._value
-
-    @classmethod
-    def __tenfold_unflatten__(cls, value: int, children: tuple[()]) -> int:
-        return value
-
-
 def _as_argument(value: Any) -> Any:
     if type(value) is Array or value is None:
         return value
     value = _checked(value)
-    return _Constant(value) if type(value) is int and not -(2**63) <= value < 2**63 else value
+    return Static(value) if type(value) is int and not -(2**63) <= value < 2**63 else value
 
 
 def _as_arguments(values: Any) -> Any:
@@ -111,8 +124,13 @@ def _eager(function: Callable[..., Any]) -> Callable[..., Any]:
     parameters = inspect.signature(function).parameters.values()
     by_name = {parameter.name: _preparation(parameter) for parameter in parameters}
     in_order = [by_name[p.name] for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+
+    @functools.wraps(function)
+    def unshared(*args: Any, **kwargs: Any) -> Any:
+        return _unshared(function(*args, **kwargs), ())
+
     compiled = Compiled(
-        function,
+        unshared,
         frozenset(i for i, prepare in enumerate(in_order) if prepare is _as_static),
         frozenset(name for name, prepare in by_name.items() if prepare is _as_static),
     )
@@ -132,15 +150,20 @@ def _eager(function: Callable[..., Any]) -> Callable[..., Any]:
 @overload
 def op(function: _F, /) -> _F: ...
 @overload
-def op(*, compiled: bool = True, within: str = "") -> Callable[[_F], _F]: ...
-def op(function: Any = None, /, *, compiled: bool = True, within: str = "") -> Any:
+def op(
+    *, compiled: bool = True, within: str = "", view: bool | Callable[..., Any] = False
+) -> Callable[[_F], _F]: ...
+def op(
+    function: Any = None, /, *, compiled: bool = True, within: str = "", view: Any = False
+) -> Any:
     """Gives a function dispatch support, and makes its parameter `name` a name scope.
 
     Outside a trace it is run by `jit`, unless `compiled` is false. Its operands are the parameters
-    annotated with `Operand`. `within` is the namespace in its canonical name.
+    annotated with `Operand`. `within` is the namespace in its canonical name. It gives new arrays,
+    unless `view` is true, or is a function that gives a view for the same arguments, or None.
     """
     if function is None:
-        return functools.partial(op, compiled=compiled, within=within)
+        return functools.partial(op, compiled=compiled, within=within, view=view)
     eager = _eager(function) if compiled else None
 
     @functools.wraps(function)
@@ -150,9 +173,14 @@ def op(function: Any = None, /, *, compiled: bool = True, within: str = "") -> A
                 return run(*args, **kwargs)
         was_within, nesting.is_within_built_in = nesting.is_within_built_in, True
         try:
-            if eager is None or is_tracing():
-                return function(*args, **kwargs)
-            return eager(args, kwargs)
+            if callable(view) and (shared := view(*args, **kwargs)) is not None:
+                return shared
+            if eager is not None and not is_tracing():
+                return eager(args, kwargs)
+            result = function(*args, **kwargs)
+            if view is True or was_within:
+                return result
+            return _unshared(result, (*args, *kwargs.values()))
         finally:
             nesting.is_within_built_in = was_within
 

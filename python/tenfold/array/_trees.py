@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenfold import _core
+from tenfold.array._array import Array
 
 # A container's children, then `rebuild(static, children)` and its `static`.
 _Parts = tuple[tuple[Any, ...], Callable[[Any, tuple[Any, ...]], Any], Any]
@@ -31,7 +32,33 @@ def _is_named_tuple(value: Any) -> bool:
     return isinstance(value, tuple) and hasattr(value, "_make")
 
 
-def _decompose(value: Any) -> _Parts | NDArray[Any]:
+class Static:
+    """Passes through `jit` as a static value, and comes out as that value."""
+
+    def __init__(self, value: Hashable) -> None:
+        self._value = value
+
+    def __tenfold_flatten__(self) -> tuple[tuple[()], Hashable]:
+        return (), self._value
+
+    @classmethod
+    def __tenfold_unflatten__(cls, value: Hashable, children: tuple[()]) -> Hashable:
+        return value
+
+
+def _dataclass_parts(value: Any) -> _Parts:
+    fields = [field.name for field in dataclasses.fields(value) if hasattr(value, field.name)]
+    children = {name: getattr(value, name) for name in fields}
+    # What __post_init__ has added is often a size, or something that is no container.
+    for name, extra in getattr(value, "__dict__", {}).items():
+        is_data = isinstance(extra, float | complex | tuple | np.generic) or is_container(extra)
+        children.setdefault(
+            name, extra if is_data or not isinstance(extra, Hashable) else Static(extra)
+        )
+    return tuple(children.values()), _rebuild_dataclass, (type(value), tuple(children))
+
+
+def _decompose(value: Any) -> _Parts | NDArray[Any] | Array:
     kind = type(value)
     if hasattr(kind, "__tenfold_flatten__"):
         children, static = value.__tenfold_flatten__()
@@ -41,11 +68,12 @@ def _decompose(value: Any) -> _Parts | NDArray[Any]:
     if kind is OrderedDict:
         return tuple(value.values()), _rebuild_ordered_dict, tuple(value)
     if dataclasses.is_dataclass(kind):
-        names = tuple(field.name for field in dataclasses.fields(kind))
-        return tuple(getattr(value, name) for name in names), _rebuild_dataclass, (kind, names)
+        return _dataclass_parts(value)
     if isinstance(value, enum.Enum | np.dtype | type):
         return (), _rebuild_constant, value
-    if isinstance(value, np.generic | np.memmap):
+    if isinstance(value, np.generic):
+        return Array._of(np.asarray(value))
+    if isinstance(value, np.memmap):
         return np.asarray(value)
     if hasattr(kind, "__dlpack__") and not isinstance(value, np.ndarray):
         return np.from_dlpack(value)

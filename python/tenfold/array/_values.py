@@ -1,12 +1,16 @@
 """What an Array holds: a NumPy array that compiled code can read, or a value in a trace."""
 
+import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tenfold import _core
+
+if TYPE_CHECKING:
+    from tenfold.array._tracing import Trace
 
 DType = np.dtype[Any]
 
@@ -39,6 +43,15 @@ class Traced:
     is_weak: bool = False
     # That number, if it is known.
     number: complex | None = None
+    # Its place on the trace's tape, if it follows from the call's numbers alone.
+    slot: int | None = None
+
+
+class _Current(threading.local):
+    trace: "Trace | None" = None
+
+
+current = _Current()
 
 
 class TracingError(TypeError):

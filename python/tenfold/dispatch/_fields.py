@@ -56,8 +56,8 @@ def _admits(kind: Any, parts: tuple[Any, ...], value: Any) -> bool:
 
 def _own_array(value: Any) -> Array:
     """A new Array, so that assigning to the elements of the given one leaves the field alone."""
-    array = value if isinstance(value, Array) else operand(value)
-    return with_weakness(array, False) if is_weak(array) else Array._of(array._value)
+    array = value.copy() if isinstance(value, Array) else operand(value)
+    return with_weakness(array, False) if is_weak(array) else array
 
 
 def _converted_to_one(value: Any, union: Any) -> Any:

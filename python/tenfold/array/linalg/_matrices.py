@@ -5,6 +5,7 @@ import operator
 import numpy as np
 
 import tenfold.array as xp
+from tenfold.array import _views
 from tenfold.array._array import Array
 from tenfold.array._dtypes import inexact
 from tenfold.array._ops import Operand, op, operand
@@ -48,14 +49,14 @@ def adjoint(x: Array) -> Array:
     return xp.conj(matrix_transpose(x))
 
 
-@op(compiled=False)
+@op(compiled=False, view=True)
 def matrix_transpose(x: Operand, *, name: str | None = None) -> Array:
     """Swaps the last two axes."""
     x = matrices(x, "matrix_transpose")
     return xp.permute_dims(x, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
 
 
-@op(within="linalg", compiled=False)
+@op(within="linalg", compiled=False, view=True)
 def diagonal(x: Operand, *, offset: int = 0, name: str | None = None) -> Array:
     """The diagonal of each matrix that is `offset` above the main one."""
     x, offset = matrices(x, "diagonal"), operator.index(offset)
@@ -63,7 +64,12 @@ def diagonal(x: Operand, *, offset: int = 0, name: str | None = None) -> Array:
     first_row, first_column = max(-offset, 0), max(offset, 0)
     length = max(min(rows - first_row, columns - first_column), 0)
     start, step = first_row * columns + first_column, columns + 1
-    return xp.reshape(x, (*stack, rows * columns))[..., start : start + length * step : step]
+    run = slice(start, start + length * step, step)
+    return _views.read_only(
+        x,
+        lambda y: xp.reshape(y, (*stack, rows * columns))[..., run],
+        lambda y: y.diagonal(offset, -2, -1),
+    )
 
 
 @op(within="linalg")
