@@ -46,11 +46,14 @@ void run_action(ActionArguments<SubjectOf<Lambda>>& arguments) {
 template <typename Lambda, typename Answer>
 void run_query(QueryArguments<SubjectOf<Lambda>, Answer>& arguments) {
   static_assert(std::is_trivially_copyable_v<Answer>);
-  const Answer answer = Lambda()(*arguments.subject);
+  struct Fields {
+    Answer answer;
+  };
+  const Fields fields{Lambda()(*arguments.subject)};
   // An older caller's struct may end before the last fields.
   constexpr size_t kStart = sizeof(ActionArguments<void>);
   const size_t room = std::max(arguments.header.struct_size, kStart) - kStart;
-  std::memcpy(static_cast<void*>(&arguments.answer), &answer, std::min(room, sizeof(Answer)));
+  std::memcpy(static_cast<void*>(&arguments.answer), &fields, std::min(room, sizeof(fields)));
 }
 
 template <typename Subject>

@@ -219,8 +219,9 @@ class Jit {
   }
 
   std::shared_ptr<Version> add(PyObject* self, Structure key, Call& call, Arguments& buffers) {
-    const Object traced(PyObject_CallMethod(
-        self, "_trace", "OO", pair_of(call.inputs, key.copy()).get(), call.arguments));
+    const Object traced(PyObject_CallMethod(self, "_trace", "OOO",
+                                            pair_of(call.inputs, key.copy()).get(), call.arguments,
+                                            call.keywords != nullptr ? call.keywords : Py_None));
     auto version = std::make_shared<Version>(
         Version{.key = std::move(key),
                 .guards = Guards(traced.attribute("guards")),

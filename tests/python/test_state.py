@@ -1,11 +1,14 @@
 """A compiled function answers as Python would now, whatever it read when it was traced."""
 
+import collections
+import contextvars
 import dataclasses
 import functools
 import gc
 import operator
 import subprocess
 import sys
+import threading
 import types
 import weakref
 
@@ -186,6 +189,127 @@ def test_numpy_writes_and_draws_while_tracing():
     assert [f(ONE).item() for _ in range(3)] == [3, 6, 12]
     noisy = tenfold.jit(lambda x: x * rng.normal())
     assert [noisy(ONE).item() for _ in range(3)] == [twin.normal() for _ in range(3)]
+
+
+def leapfrog(s, x):
+    s.a, s.b = s.b, 2 * s.b - s.a + x
+
+
+def swap_buffers(s, x):
+    s.b[:] = s.a + x
+    s.a, s.b = s.b, s.a
+
+
+def reset_to_array(s, x):
+    s.a, s.b = s.a + s.b, np.zeros(1)
+
+
+def reset_to_number(s, x):
+    s.a, s.n = s.a + x * s.n, 0
+
+
+def count_decades(s, x):
+    s.n += 1
+    s.a = x * 10**-s.n
+
+
+def only_assign(s, x):
+    s.n = 0
+
+
+@dataclasses.dataclass
+class Fields:
+    a: object
+    b: object
+    n: int = 0
+
+
+@pytest.mark.parametrize("is_argument", [False, True])
+@pytest.mark.parametrize(
+    "step", [leapfrog, swap_buffers, reset_to_array, reset_to_number, count_decades, only_assign]
+)
+def test_every_call_makes_its_assignments(step, is_argument):
+    ours, theirs = Fields(xp.ones(1), xp.zeros(1)), Fields(np.ones(1), np.zeros(1))
+    outer = tenfold.jit(lambda x: step(ours, x))
+    compiled = functools.partial(tenfold.jit(step), ours) if is_argument else outer
+    for i in range(6):
+        compiled(ONE)
+        step(theirs, ONE)
+        assert (ours.a.item(), ours.b.item()) == (theirs.a.item(), theirs.b.item())
+        assert (type(ours.n), ours.n) == (int, theirs.n)
+        for state in ours, theirs:
+            state.b, state.n = state.b + 1, i % 2
+
+
+def standard_containers():
+    entries, local, array = {"rate": 1.0}, threading.local(), np.ones(1)
+    set_entry = functools.partial(entries.__setitem__, "rate")
+    for view in collections.ChainMap({}, entries), types.MappingProxyType(entries):
+        yield (lambda x, view=view: x * view["rate"]), set_entry
+    user = collections.UserDict()
+    yield (lambda x: x * user["rate"]), functools.partial(user.__setitem__, "rate")
+    yield (lambda x: x * local.rate), functools.partial(setattr, local, "rate")
+    variable, queue = contextvars.ContextVar("rate"), collections.deque([array])
+    yield (lambda x: x * variable.get()), variable.set
+    yield (lambda x: x * queue[0]), array.fill
+    ordered = {rate: rate for rate in (1.0, 2.0, 3.0)}
+    yield (lambda x: x * [*ordered.values()][-1]), lambda k: ordered.update({k: ordered.pop(k)})
+
+
+@pytest.mark.parametrize(("function", "set_rate"), list(standard_containers()))
+def test_a_change_in_a_standard_container_is_seen(function, set_rate):
+    compiled = tenfold.jit(function)
+    for rate in 1.0, 2.0, 3.0:
+        set_rate(rate)
+        assert compiled(ONE).item() == rate
+
+
+def test_a_new_attribute_hides_an_inherited_one():
+    class Base:
+        rate = 1.0
+
+    class Derived(Base):
+        pass
+
+    instance = Derived()
+    f = tenfold.jit(lambda x: x * instance.rate)
+    assert f(ONE).item() == 1
+    Derived.rate = 3.0
+    assert f(ONE).item() == 3
+
+
+def test_iterators_and_fresh_generators_go_on():
+    rates = iter([1.0, 0.5, 0.25])
+    f = tenfold.jit(lambda x: x * next(rates))
+    assert [f(ONE).item() for _ in range(3)] == [1, 0.5, 0.25]
+    noisy = tenfold.jit(lambda x: x * np.random.default_rng().normal())
+    assert noisy(ONE).item() != noisy(ONE).item()
+
+
+def test_a_branch_or_a_loop_may_not_assign_or_draw():
+    state, rng = Fields(xp.ones(1), None), np.random.default_rng(0)
+    first = state.a
+
+    @tenfold.jit
+    def keep_if_negative(x):
+        xp.cond(x[0] < 0, lambda: setattr(state, "a", x), lambda: None)
+
+    with pytest.raises(TypeError, match="assigns to 'a'"):
+        keep_if_negative(ONE)
+    assert state.a is first
+    with pytest.raises(TypeError, match="random generator"):
+        xp.scan(lambda total, x: (total + x * rng.normal(), None), 0.0, np.ones(3))
+
+
+def test_an_assigned_container_may_not_have_two_names():
+    @tenfold.jit
+    def f(one, other):
+        one["w"] = one["w"] + 1
+        return other["w"] * 1
+
+    weights = {"w": ONE}
+    with pytest.raises(TypeError, match="another name"):
+        f(weights, other=weights)
 
 
 def test_guards_keep_no_instance_alive():

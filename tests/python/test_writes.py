@@ -256,6 +256,17 @@ def test_a_loop_and_a_branch_have_their_own_copies(wrap):
     assert (wrap(run)(x).tolist(), x.tolist()) == ([3, 3], [0, 0])
 
 
+@both_ways
+def test_scan_writes_to_the_rows_of_its_input(wrap):
+    def step(count, row):
+        row -= count
+        return count + 1, None
+
+    rows = xp.ones((3, 2))
+    wrap(lambda rows: xp.scan(step, 0.0, rows))(rows)
+    assert rows.tolist() == [[1, 1], [0, 0], [-1, -1]]
+
+
 def test_writes_through_views_stay_in_place():
     def update(grid, i):
         grid.T[1:][::-1][i][2:4] = 1

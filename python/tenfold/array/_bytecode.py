@@ -12,6 +12,8 @@ from typing import Any
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
 _CONSTANTS = ("LOAD_CONST", "LOAD_SMALL_INT")
 _IDLE = ("EXTENDED_ARG", "KW_NAMES", "NOP", "NOT_TAKEN", "PRECALL", "RESUME")
+_SETTINGS = (type(None), int, float, str)
+_GENERATORS = ("default_rng", "RandomState", "Random")
 # With these, any attribute may be read.
 _REFLECTION = frozenset(["getattr", "vars", "__dict__", "asdict", "astuple", "replace"])
 
@@ -31,13 +33,21 @@ class Names:
     imports: set[str] = field(default_factory=set)
     codes: list[CodeType] = field(default_factory=list)
     follows_all: bool = False
+    draws_entropy: bool = False
 
     def merge(self, other: "Names") -> None:
         self.read |= other.read
         self.only_grown |= other.only_grown
+        self.assigned |= other.assigned
         self.follows_all |= other.follows_all
+        self.draws_entropy |= other.draws_entropy
+
+    def is_counter(self, name: str) -> bool:
+        return name in self.only_grown and name not in self.read
 
     def is_read(self, name: str, value: Any) -> bool:
+        if name in self.assigned and name not in self.only_grown and isinstance(value, _SETTINGS):
+            return True  # An assignment of the value that it already has shows no change.
         if name in self.read or name not in self.only_grown:
             return name in self.read
         items = value.values() if isinstance(value, dict) else value
@@ -63,7 +73,7 @@ def names_in(code: CodeType) -> Names:
                 _note_load(names, item.argval, listing[i + 1 : i + 4])
             if item.opname in ("LOAD_GLOBAL", "STORE_GLOBAL"):
                 names.globals.add(item.argval)
-            if item.opname == "STORE_DEREF":
+            if item.opname in ("STORE_DEREF", "STORE_ATTR", "STORE_GLOBAL"):
                 names.assigned.add(item.argval)
             if item.opname == "IMPORT_NAME":
                 names.imports.add(item.argval)
@@ -82,6 +92,8 @@ def _codes_within(code: CodeType) -> Iterator[CodeType]:
 
 def _note_load(names: Names, name: str, after: list[dis.Instruction]) -> None:
     first, second = (*after, *after[-1:], *after[-1:])[:2]
+    call = second if first.opname == "PUSH_NULL" else first
+    names.draws_entropy |= name in _GENERATORS and (call.opname, call.arg) == ("CALL", 0)
     is_logged = first.opname in _LOADS[3:] and first.argval == "append"
     is_counted = first.opname in _CONSTANTS and second.argrepr == "+="
     is_item_updated = first.opname in _CONSTANTS and second.opname == "COPY"

@@ -1,6 +1,7 @@
 """Branches and loops. Under `jit` they become machine code, and otherwise they are Python's own."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 from tenfold import _core
 from tenfold._scopes import name_scope
 from tenfold.array._array import Array
+from tenfold.array._assignments import call_in_region
 from tenfold.array._dtypes import converted
 from tenfold.array._tracing import current_trace, is_tracing, is_weak, traced
 from tenfold.array._values import DType
@@ -158,7 +160,8 @@ def cond(
     writes = _Writes()
 
     def branch(function: Callable[..., _State]) -> Any:
-        return lambda _: writes.around(lambda: result.conform(function(*operands)))
+        run = functools.partial(call_in_region, function, *operands, outer=operands)
+        return lambda _: writes.around(lambda: result.conform(run()))
 
     def attempt() -> Any:
         trace.locate()
@@ -196,7 +199,7 @@ def while_loop(
         def test() -> list[Any]:
             leaves = _core.flatten(given := state.rebuild(own), False)[0] + writes.arrays
             before = [leaf._value for leaf in leaves]
-            flag = _flag(cond_fn(given), "the loop's condition")
+            flag = _flag(call_in_region(cond_fn, given), "the loop's condition")
             if any(leaf._value is not value for leaf, value in zip(leaves, before)):
                 raise TypeError("a loop's condition writes to an array. Do that in its body")
             return [flag]
@@ -205,7 +208,9 @@ def while_loop(
 
     def body(values: list[_core.Described]) -> list[_core.Expr]:
         own, carried = writes.split(values)
-        return writes.around(lambda: state.conform(body_fn(state.rebuild(own))), carried)
+        return writes.around(
+            lambda: state.conform(call_in_region(body_fn, state.rebuild(own))), carried
+        )
 
     def attempt() -> Any:
         initial = trace.exprs([*state.conform(init), *writes.arrays])

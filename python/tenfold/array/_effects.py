@@ -11,9 +11,10 @@ from numpy.lib.array_utils import byte_bounds
 from tenfold import _core
 from tenfold.array._aliasing import Link, base_of, view_of
 from tenfold.array._array import Array
+from tenfold.array._assignments import Assignment, assign
 from tenfold.array._guards import MISSING
-from tenfold.array._outside import Assignment, assign, owner_of
-from tenfold.array._tracing import Trace, elements_of, memory_key
+from tenfold.array._outside import owner_of
+from tenfold.array._tracing import Trace, elements_of, is_weak, memory_key
 from tenfold.array._trees import Static
 
 
@@ -39,6 +40,9 @@ class Effects:
             for assignment in assignments
         ]
         leaves, self.structure = _core.flatten((result, changes) if changes else result, False)
+        # Python's numbers in the results become arrays, but those that are assigned stay numbers.
+        assigned = range(len(_core.flatten(result, False)[0]), len(leaves))
+        self._numbers = [i for i in assigned if is_weak(trace.array_of(leaves[i]))]
         self.written = [i for i, item in enumerate(trace.inputs) if item.is_written]
         self.outputs: list[Any] = []
         self._leaves = self._plan(trace, leaves)
@@ -80,6 +84,8 @@ class Effects:
             if copy is not None:
                 elements_of(inputs[position])[...] = copy
         leaves = [_rebuilt(leaf, inputs, results) for leaf in self._leaves]
+        for i in self._numbers:
+            leaves[i] = leaves[i].item()
         result = _core.unflatten(self.structure, leaves)
         if not self._finders:
             return result

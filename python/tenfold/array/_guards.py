@@ -7,16 +7,20 @@ their paths, and so keep none alive.
 """
 
 import collections
+import configparser
 import contextlib
+import contextvars
 import dataclasses
 import enum
 import functools
+import io
 import operator
 import sys
 import sysconfig
+import threading
 import types
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -78,13 +82,19 @@ class _Namespace:
 
     step: int
     entries: Any
-    is_users_instance: bool = False
+    is_open_to_getattr: bool = False
     followed: set[str] = field(default_factory=set)
 
 
 _ATOMS = frozenset([type(None), bool, int, float, complex, str, bytes, range])
-# They are compared with a copy.
-_FLAT = (set, frozenset, bytearray, collections.deque)
+# How to take a plain copy of what other standard containers hold.
+_COPIERS: dict[Any, Callable[[Any], Any]] = {
+    (set, frozenset, bytearray, collections.deque, collections.UserList): list,
+    (collections.UserDict, collections.ChainMap, types.MappingProxyType): dict,
+    (configparser.RawConfigParser, configparser.SectionProxy): dict,
+    threading.local: lambda local: dict(vars(local)),
+    contextvars.ContextVar: lambda variable: variable.get(MISSING),
+}
 _OWN_ATTRIBUTES = {
     types.MethodType: ("__func__", "__self__"),
     functools.partial: ("func", "args", "keywords"),
@@ -125,6 +135,10 @@ class Walk:
         # The lists, dicts, cells and objects with slots, which a function may assign to.
         self.holders: list[Place] = []
         self.generators: list[Any] = []
+        # The ids of objects that it met more than once, and of their dicts.
+        self.repeated: set[int] = set()
+        self._has_iterator = False
+        self._copies: list[tuple[Callable[[], Any], Any]] = []
         self.codes: set[types.CodeType] = set()
         self._home = _package_of(home)
         self.names = Names(follows_all=not follows_code)
@@ -132,6 +146,12 @@ class Walk:
         self._visited: dict[int, Any] = {}
         self._globals: set[tuple[int, str]] = set()
         self._pending: collections.deque[Place] = collections.deque()
+
+    @property
+    def is_volatile(self) -> bool:
+        """Whether the code that has run since may have had an effect that no assignment repeats."""
+        is_changed = not all(_is_same_copy(again(), copy) for again, copy in self._copies)
+        return is_changed or self._has_iterator or self.names.draws_entropy
 
     def is_users(self, module_name: Any) -> bool:
         package = _package_of(module_name)
@@ -184,9 +204,6 @@ class Walk:
             self.arrays.append(place)
         elif is_flat(value) or isinstance(value, np.generic | np.dtype):
             self._require(place, Check.EQUALS, value)
-        elif isinstance(value, _FLAT):
-            self._require(place, Check.TYPE, type(value))
-            self._flat(place, list(value), list)
         elif isinstance(value, types.ModuleType | type | enum.Enum) or _is_plain_function(value):
             self._require(place, Check.IS, value)
             if self._follows_code and self._is_new(value):
@@ -204,28 +221,37 @@ class Walk:
                 self._contents(place)
 
     def _is_new(self, value: Any) -> bool:
-        return (
-            id(value) not in self._visited and self._visited.setdefault(id(value), value) is value
-        )
+        if id(value) in self._visited:
+            has_dict = dataclasses.is_dataclass(value) and hasattr(value, "__dict__")
+            self.repeated.add(id(vars(value) if has_dict else value))
+            return False
+        self._visited[id(value)] = value
+        return True
 
-    def _flat(self, place: Place, items: list[Any], listed: Callable[[Any], Any]) -> None:
-        expected = items if all(map(is_flat, items)) else list(map(id, items))
-        getter = listed if expected is items else lambda x: list(map(id, listed(x)))
-        self.add(place.step, Access.CALL, getter, Check.EQUALS, expected)
+    def _follow_copy(self, place: Place, copier: Callable[[Any], Any]) -> Any:
+        copy = copier(place.value)
+        self._follow(place.step, Access.CALL, copier, copy, place.name, place.depth)
+        return copy
 
     def _named(self, place: Place) -> None:
         value = place.value
         if isinstance(value, types.FunctionType):
             self._function(place, False)
         elif isinstance(value, types.ModuleType) and self.is_users(value.__name__):
-            self._namespace(self.add(-1, Access.FIXED, vars(value)), vars(value))
+            self._shared_namespace(vars(value))
         elif isinstance(value, type):
             for owner in value.__mro__:
                 if self.is_users(owner.__module__) and (owner is value or self._is_new(owner)):
-                    self._namespace(self.add(-1, Access.FIXED, vars(owner)), vars(owner))
+                    self._shared_namespace(vars(owner))
 
-    def _namespace(self, step: int, entries: Any, is_users_instance: bool = False) -> None:
-        self._namespaces.append(_Namespace(step, entries, is_users_instance))
+    def _shared_namespace(self, entries: Any) -> None:
+        """A module's or a class's. A new entry there may hide an inherited one or a default."""
+        self._namespace(
+            self.add(-1, Access.FIXED, entries, Check.SIZE, len(entries)), entries, True
+        )
+
+    def _namespace(self, step: int, entries: Any, is_open_to_getattr: bool = False) -> None:
+        self._namespaces.append(_Namespace(step, entries, is_open_to_getattr))
         if type(entries) is dict:
             self.holders.append(Place(step, entries))
 
@@ -237,6 +263,12 @@ class Walk:
             return self._function(place, False) if self._follows_code else None
         if isinstance(value, _random_generator_types()):
             return self.generators.append(value)
+        self._has_iterator |= isinstance(value, Iterator) and not isinstance(value, io.IOBase)
+        for kinds, copier in _COPIERS.items():
+            if isinstance(value, kinds):
+                self._copies.append(
+                    (functools.partial(copier, value), self._follow_copy(place, copier))
+                )
         for kind, names in _OWN_ATTRIBUTES.items():
             for name in names if isinstance(value, kind) else ():
                 self._follow_attribute(place, name)
@@ -253,6 +285,8 @@ class Walk:
             return self._require(place, Check.EQUALS, list(value))
         items = list(value.items() if isinstance(value, dict) else enumerate(value))
         self._require(place, Check.SIZE, len(items))
+        if isinstance(value, dict) and (len(items) > 1 or not all(map(is_flat, value))):
+            self._follow_copy(place, list)  # The keys, in their order.
         for key, item in items:
             self._follow(place.step, Access.ITEM, key, item, place.name, place.depth + 1)
 
@@ -272,20 +306,21 @@ class Walk:
 
     def _follow_names(self, namespace: _Namespace) -> None:
         names, entries = self.names, namespace.entries
-        takes_all = names.follows_all and namespace.is_users_instance
+        takes_all = names.follows_all and namespace.is_open_to_getattr
         for name in entries.keys() - namespace.followed:
             value = entries.get(name, MISSING)
             # Operators and decorators reach functions by names that no bytecode has.
             is_hook = str(name).startswith("__") and (callable(value) or name == "__wrapped__")
-            if takes_all or is_hook or names.is_read(name, value):
+            is_taken = takes_all and not str(name).startswith("__")
+            if is_taken or is_hook or names.is_read(name, value):
                 namespace.followed.add(name)
                 self._follow(namespace.step, Access.ITEM, name, value, name)
 
     def _function(self, place: Place, is_kept: bool) -> None:
         function = place.value
         is_users = self.is_users(function.__globals__.get("__name__"))
-        if "__wrapped__" in vars(function):
-            self._follow_attribute(place, "__wrapped__")
+        for name in vars(function).keys() & {"__wrapped__", "registry"}:  # as in singledispatch
+            self._follow_attribute(place, name)
         names = self._add_code(function.__code__) if is_users else Names()
         if is_users:
             self.add(place.step, Access.ATTRIBUTE, "__code__", Check.IS, function.__code__)
@@ -307,7 +342,7 @@ class Walk:
                 step = self.add(
                     self.add(place.step, Access.ATTRIBUTE, "__closure__"), Access.ITEM, i
                 )
-            self.holders.append(Place(step, cell))
+            self.holders.append(Place(step, cell, name))
             if is_read:
                 self._follow(step, Access.ATTRIBUTE, "cell_contents", value, name)
 
@@ -325,7 +360,12 @@ class Walk:
 
     def add_globals(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
         names = self._add_code(code)
-        wanted = [name for name in names.globals if (id(namespace), name) not in self._globals]
+        named = (
+            names.globals | names.read & namespace.keys()
+            if "globals" in names.read
+            else names.globals
+        )
+        wanted = [name for name in named if (id(namespace), name) not in self._globals]
         step = self.add(-1, Access.FIXED, namespace) if wanted else -1
         if wanted and self._is_new(namespace):
             self.holders.append(Place(step, namespace))
@@ -334,9 +374,24 @@ class Walk:
             if names.is_read(name, value):
                 self._globals.add((id(namespace), name))
                 self._follow(step, Access.ITEM, name, value, name)
-        for name in names.imports:
-            if name in sys.modules and self.is_users(name):
-                self.start_at(Access.FIXED, sys.modules[name])
+        package = (namespace.get("__package__") or "").split(".")
+        for name in names.imports:  # It may be relative to any level.
+            for level in range(len(package) + 1):
+                path = ".".join(filter(None, [*package[:level], name]))
+                if path in sys.modules and self.is_users(path):
+                    self.start_at(Access.FIXED, sys.modules[path])
+
+
+def is_same(one: Any, other: Any) -> bool:
+    return one is other or is_flat(one) and is_flat(other) and repr(one) == repr(other)
+
+
+def _is_same_copy(one: Any, other: Any) -> bool:
+    if type(one) is dict:
+        one, other = [*one, *one.values()], [*other, *other.values()]
+    if type(one) is not list:
+        return is_same(one, other)
+    return len(one) == len(other) and all(map(is_same, one, other))
 
 
 def _is_plain_function(value: Any) -> bool:
@@ -392,7 +447,7 @@ def path_to(steps: list[Step], index: int) -> Callable[[Any], Any]:
     while steps[index].parent >= 0:
         step = steps[index]
         getter = operator.itemgetter if step.access is Access.ITEM else operator.attrgetter
-        getters.append(getter(step.key))
+        getters.append(step.key if step.access is Access.CALL else getter(step.key))
         index = step.parent
     getters.reverse()
     return lambda root: functools.reduce(lambda value, getter: getter(value), getters, root)

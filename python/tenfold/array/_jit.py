@@ -11,9 +11,15 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, TypeVar, 
 from tenfold import _core, _native
 from tenfold._library import Staged
 from tenfold.array._array import Array
+from tenfold.array._assignments import (
+    ArgumentContainers,
+    Assignment,
+    assign,
+    refuse_shared_containers,
+)
 from tenfold.array._effects import Effects, WriteCheck, repeats_among
 from tenfold.array._guards import Access, Check, Step
-from tenfold.array._outside import ArgumentContainers, Assignment, Outside, assign
+from tenfold.array._outside import Outside
 from tenfold.array._tracing import Trace, current_trace, is_weak, new_trace, with_weakness
 from tenfold.array._trees import is_container
 from tenfold.array._values import TracingError
@@ -96,12 +102,16 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         results, structure = _core.flatten(result, False)
         return _core.unflatten(structure, [_strong(result) for result in results])
 
-    def _trace(self, flat: tuple[list[Any], _core.Structure], args: tuple[Any, ...]) -> "_Version":
+    def _trace(
+        self, flat: tuple[list[Any], _core.Structure], args: tuple[Any, ...], kwargs: Any
+    ) -> "_Version":
         leaves, structure = flat
         for joins_repeats in (False, True):
             with self._tracing(structure, args) as (trace, outside):
                 trace.joins_repeats = joins_repeats
-                effects = Effects(trace, *self._run(trace, outside, leaves, structure))
+                result, own = self._run_on(trace.add_arguments(leaves), structure, outside.holders)
+                refuse_shared_containers(own, args, kwargs or {}, outside.holders)
+                effects = Effects(trace, result, own + outside.take_back_assignments(trace))
                 program = _core.build(trace.builder, trace.exprs(effects.outputs))
             repeats = repeats_among([item.source for item in trace.inputs])
             # A write to an array that is given twice must be seen under both names.
@@ -131,12 +141,6 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
             finally:
                 outside.take_back_assignments(trace)
 
-    def _run(
-        self, trace: Trace, outside: Outside, leaves: list[Any], structure: _core.Structure
-    ) -> tuple[Any, list[Assignment]]:
-        result, assignments = self._run_on(trace.add_arguments(leaves), structure, outside.holders)
-        return result, assignments + outside.take_back_assignments(trace)
-
     def _run_on(
         self, arrays: list[Array], structure: _core.Structure, others: Container[Any]
     ) -> tuple[Any, list[Assignment]]:
@@ -159,7 +163,8 @@ class Compiled(_core.CompiledCalls, Generic[_P, _R]):
         leaves, structure = _core.flatten_call(self, args, kwargs)
         with self._tracing(structure, args) as (trace, outside):
             trace.is_for_export = True
-            result, assignments = self._run(trace, outside, leaves, structure)
+            result, own = self._run_on(trace.add_arguments(leaves), structure, outside.holders)
+            assignments = own + outside.take_back_assignments(trace)
             outputs, results = _core.flatten(result, False)
             written = [item.array for item in trace.inputs if item.is_written]
             program = _core.build(trace.builder, trace.exprs([*outputs, *written]))

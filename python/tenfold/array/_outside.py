@@ -1,7 +1,5 @@
 """Binds a trace to the state outside its function: what it reads there, and what it assigns."""
 
-from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +7,7 @@ from numpy.typing import NDArray
 
 from tenfold import _core, _native
 from tenfold.array._array import Array
+from tenfold.array._assignments import Assignment, Holders, assign
 from tenfold.array._bytecode import reaches_only_ops
 from tenfold.array._guards import (
     MISSING,
@@ -17,86 +16,12 @@ from tenfold.array._guards import (
     Place,
     Step,
     Walk,
-    contents_of,
-    path_to,
+    is_flat,
     random_states,
-    root_of,
 )
 from tenfold.array._tracing import Input, Trace, elements_of, memory_key
+from tenfold.array._trees import Static
 from tenfold.array._values import TracingError, readable
-
-
-@dataclass
-class Assignment:
-    """What tracing changed in a list, a dict, a cell or an object's slots."""
-
-    # Finds that holder again, from a call's positional and keyword arguments.
-    find: Callable[[Any, Any], Any]
-    # MISSING stands for an entry that is gone.
-    changes: dict[Any, Any]
-
-
-def assign(holder: Any, changes: dict[Any, Any]) -> None:
-    for key, value in changes.items():
-        if isinstance(holder, list):
-            holder[key : len(holder) if value is MISSING else key + 1] = (
-                [] if value is MISSING else [value]
-            )
-        elif isinstance(holder, dict):
-            holder.pop(key, None) if value is MISSING else holder.update({key: value})
-        elif value is MISSING:
-            object.__delattr__(holder, key)
-        else:
-            object.__setattr__(holder, key, value)
-
-
-def _differences(old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
-    changed = {key: value for key, value in new.items() if old.get(key, MISSING) is not value}
-    return changed | {key: MISSING for key in old if key not in new}
-
-
-class Holders:
-    """The containers that a walk has met, as they were then."""
-
-    def __init__(self, walk: Walk) -> None:
-        self._steps = walk.steps
-        self._before = [(place, contents_of(place.value)) for place in walk.holders]
-
-    def changes(self) -> Iterable[tuple[Place, dict[Any, Any], dict[Any, Any]]]:
-        """Each that has changed, with its old contents and the differences."""
-        for place, old in self._before:
-            if changed := _differences(old, contents_of(place.value)):
-                yield place, old, changed
-
-    def __contains__(self, holder: Any) -> bool:
-        return any(place.value is holder for place, _ in self._before)
-
-    def finder(self, place: Place) -> Callable[[Any, Any], Any]:
-        path, root = path_to(self._steps, place.step), root_of(self._steps, place.step)
-        if root.access is Access.ARGUMENTS:
-            return lambda args, _: path(args)
-        if root.access is Access.KEYWORDS:
-            return lambda _, kwargs: path(kwargs)
-        return lambda *_: path(root.key)
-
-
-class ArgumentContainers:
-    def __init__(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], others: Container[Any]
-    ) -> None:
-        """`others` are objects that the function was given as they are."""
-        self._walk = walk = Walk([], None, follows_code=False)
-        walk.start_at(Access.ARGUMENTS, args)
-        walk.start_at(Access.KEYWORDS, kwargs)
-        walk.finish()
-        self._holders, self._others = Holders(walk), others
-
-    def assignments(self) -> list[Assignment]:
-        return [
-            Assignment(self._holders.finder(place), changed)
-            for place, _, changed in self._holders.changes()
-            if place.value not in self._others
-        ]
 
 
 def _holds_traced(value: Any, trace: Trace) -> bool:
@@ -140,6 +65,7 @@ class Outside:
             statics.extend(value) if type(value) is tuple else walk.start_at(Access.FIXED, value)
         walk.finish()
         self.holders = Holders(walk)
+        self._has_assigned_object = False
         self._random_states = random_states(walk.generators)
         # A traced array that an earlier trace has left behind is an error only if it is used.
         self._arrays = [p for p in walk.arrays if isinstance(elements_of(p.value), np.ndarray)]
@@ -166,7 +92,7 @@ class Outside:
         return [x for x in related if np.may_share_memory(array, elements_of(x))]
 
     def take_back_assignments(self, trace: Trace) -> list[Assignment]:
-        """Undoes those of traced arrays, which each call will make with its results."""
+        """Each call will make them again. Those of arrays are undone, as they need its results."""
         sources = {id(item.array): item.key for item in trace.inputs[trace.argument_count :]}
 
         def is_same_array(old: Any, new: Any) -> bool:
@@ -175,9 +101,18 @@ class Outside:
 
         assignments = []
         for place, old, changed in list(self.holders.changes()):
-            traced = {key: value for key, value in changed.items() if _holds_traced(value, trace)}
+            traced = {
+                key: x
+                for key, x in changed.items()
+                if isinstance(x, Array) or _holds_traced(x, trace)
+            }
             assign(place.value, {key: old.get(key, MISSING) for key in traced})
             kept = {key: x for key, x in traced.items() if not is_same_array(old.get(key), x)}
+            for key in changed.keys() - traced.keys():
+                if is_flat(changed[key]) and not isinstance(place.value, list):
+                    kept[key] = Static(changed[key])
+                else:
+                    self._has_assigned_object = True
             if kept:
                 assignments.append(Assignment(self.holders.finder(place), kept))
         return assignments
@@ -211,7 +146,8 @@ class Outside:
 
         inputs = self._add_inputs(trace, captured, movable)
         changed = [p.value for p in self._arrays if self._has_changed(p.value)]
-        if changed or random_states(walk.generators) != self._random_states:
+        is_volatile = self._has_assigned_object or walk.is_volatile
+        if changed or is_volatile or random_states(walk.generators) != self._random_states:
             # Tracing had an effect that only tracing again repeats.
             self.steps[:] = [Step(-1, Access.FIXED, None, Check.IS, MISSING)]
             inputs = [self._as_it_was(value, changed) for value in inputs]

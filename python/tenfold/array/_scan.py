@@ -10,6 +10,7 @@ import numpy as np
 from tenfold import _core
 from tenfold._scopes import name_scope
 from tenfold.array._array import Array
+from tenfold.array._assignments import call_in_region
 from tenfold.array._control import while_loop
 from tenfold.array._dtypes import converted
 from tenfold.array._jit import jit
@@ -84,8 +85,14 @@ class _Scan:
     def _step(self, state: Any) -> Any:
         step, carry, stacks = state
         row = emit("subtract", self._count - 1, step) if self._reverse else step
-        x = _core.unflatten(self._x_structure, [self._row_of(leaf, row) for leaf in self._xs])
-        result = self._f(carry, x)
+        rows = [self._row_of(leaf, row) for leaf in self._xs]
+        before = [x._value for x in rows]
+        result = call_in_region(self._f, carry, _core.unflatten(self._x_structure, rows))
+        for array, x, value in zip(self._xs, rows, before):
+            if x._value is not value and self._count:
+                if not isinstance(array, Array):
+                    raise TypeError("scan's f writes to a row of xs, so give it xp.asarray(xs)")
+                array[row] = x
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise TypeError(f"scan's f gives a {type(result).__name__}, but must give (carry, y)")
         leaves, self._y_structure = _core.flatten(result[1], False)

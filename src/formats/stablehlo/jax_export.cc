@@ -53,7 +53,8 @@ class Table {
   template <typename T>
   T load(int64_t at) const {
     T value;
-    std::memcpy(&value, part(at, sizeof(T)).data(), sizeof(T));
+    const std::string_view bytes = part(at, sizeof(T));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

@@ -116,7 +116,7 @@ const Attribute& field(const Attribute& owner, std::string_view name) {
 
 /// A #stablehlo.mesh_axis or #stablehlo.axis_ref, as Shardy writes it.
 std::string axis_text(const Attribute& axis) {
-  const std::string name = to_text(field(axis, "name"));
+  std::string name = to_text(field(axis, "name"));
   if (const Attribute* size = axis.find("size")) return text("{}={}", name, size->integer);
   const Attribute* part = axis.find("sub_axis_info");
   if (!part) return name;
