@@ -81,7 +81,7 @@ Element next_after(const TypeInfo& type, Element start, Element target) {
   const double y = decode_float(type.type, target.bits);
   if (std::isnan(x)) return start;
   if (std::isnan(y) || x == y) return target;
-  if (x == 0) return {(target.bits & sign_bit(type)) | 1};
+  if (x == 0) return {(target.bits & type.float_format().sign_mask()) | 1};
   if ((x < y) == (x > 0)) return {start.bits + 1};
   // A format without -0 has its NaN in that place.
   return {std::isnan(decode_float(type.type, start.bits - 1)) ? 0 : start.bits - 1};
