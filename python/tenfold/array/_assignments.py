@@ -13,7 +13,6 @@ from tenfold.array._guards import (
     contents_of,
     is_same,
     path_to,
-    random_states,
     root_of,
 )
 from tenfold.array._values import TracingError
@@ -35,8 +34,10 @@ def assign(holder: Any, changes: dict[Any, Any]) -> None:
             holder[key : len(holder) if value is MISSING else key + 1] = (
                 [] if value is MISSING else [value]
             )
+        elif isinstance(holder, dict) and value is MISSING:
+            holder.pop(key, None)
         elif isinstance(holder, dict):
-            holder.pop(key, None) if value is MISSING else holder.update({key: value})
+            holder.update({key: value})
         elif value is MISSING:
             object.__delattr__(holder, key)
         else:
@@ -129,7 +130,7 @@ def call_in_region(function: Callable[..., Any], *args: Any, outer: Any = ()) ->
     walk = Walk([], getattr(function, "__module__", None))
     walk.start_at(Access.FIXED, (function, outer))
     walk.finish()
-    holders, states = Holders(walk), random_states(walk.generators)
+    holders = Holders(walk)
     result = function(*args)
     for place, old, changed in holders.changes():
         # A new entry that is no array is taken for a cache's.
@@ -139,7 +140,7 @@ def call_in_region(function: Callable[..., Any], *args: Any, outer: Any = ()) ->
                 f"a loop or a branch assigns to {name_of(place, keys[0])!r}, which lies outside it."
                 " Return the new value, or write into the array, as in x[...] = value"
             )
-    if walk.is_volatile or random_states(walk.generators) != states:
+    if walk.is_volatile:
         raise TracingError(
             "a loop or a branch takes values from a random generator or an iterator, which it would"
             " do only once. Take them all before, and index that array"

@@ -134,7 +134,8 @@ class Walk:
         self.arrays: list[Place] = []
         # The lists, dicts, cells and objects with slots, which a function may assign to.
         self.holders: list[Place] = []
-        self.generators: list[Any] = []
+        self._generators: list[Any] = []
+        self._random_states = ""
         # The ids of objects that it met more than once, and of their dicts.
         self.repeated: set[int] = set()
         self._has_iterator = False
@@ -151,7 +152,8 @@ class Walk:
     def is_volatile(self) -> bool:
         """Whether the code that has run since may have had an effect that no assignment repeats."""
         is_changed = not all(_is_same_copy(again(), copy) for again, copy in self._copies)
-        return is_changed or self._has_iterator or self.names.draws_entropy
+        has_drawn = _random_states(self._generators) != self._random_states
+        return is_changed or has_drawn or self._has_iterator or self.names.draws_entropy
 
     def is_users(self, module_name: Any) -> bool:
         package = _package_of(module_name)
@@ -183,7 +185,9 @@ class Walk:
             for namespace in list(self._namespaces):
                 self._follow_names(namespace)
             if not self._pending:
-                return
+                break
+        if self._follows_code:
+            self._random_states = _random_states(self._generators)
 
     def _require(self, place: Place, check: Check, expected: Any) -> None:
         step = self.steps[place.step]
@@ -262,7 +266,7 @@ class Walk:
         if isinstance(value, types.FunctionType):
             return self._function(place, False) if self._follows_code else None
         if isinstance(value, _random_generator_types()):
-            return self.generators.append(value)
+            return self._generators.append(value)
         self._has_iterator |= isinstance(value, Iterator) and not isinstance(value, io.IOBase)
         for kinds, copier in _COPIERS.items():
             if isinstance(value, kinds):
@@ -411,7 +415,7 @@ def _random_generator_types() -> tuple[type, ...]:
     return tuple(getattr(sys.modules[home], name) for home, name in names if home in sys.modules)
 
 
-def random_states(generators: Iterable[Any]) -> str:
+def _random_states(generators: Iterable[Any]) -> str:
     """Of those, and of the ones behind the modules' own functions."""
     states = [repr(getattr(x, "bit_generator", x).__getstate__()) for x in generators]
     if "random" in sys.modules:

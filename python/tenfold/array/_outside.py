@@ -17,7 +17,6 @@ from tenfold.array._guards import (
     Step,
     Walk,
     is_flat,
-    random_states,
 )
 from tenfold.array._tracing import Input, Trace, elements_of, memory_key
 from tenfold.array._trees import Static
@@ -62,11 +61,13 @@ class Outside:
             walk.start_at_instance(instance)
         while statics:
             value = statics.pop()
-            statics.extend(value) if type(value) is tuple else walk.start_at(Access.FIXED, value)
+            if type(value) is tuple:
+                statics.extend(value)
+            else:
+                walk.start_at(Access.FIXED, value)
         walk.finish()
         self.holders = Holders(walk)
         self._has_assigned_object = False
-        self._random_states = random_states(walk.generators)
         # A traced array that an earlier trace has left behind is an error only if it is used.
         self._arrays = [p for p in walk.arrays if isinstance(elements_of(p.value), np.ndarray)]
         self._by_buffer: dict[int, list[Any]] = {}
@@ -146,8 +147,7 @@ class Outside:
 
         inputs = self._add_inputs(trace, captured, movable)
         changed = [p.value for p in self._arrays if self._has_changed(p.value)]
-        is_volatile = self._has_assigned_object or walk.is_volatile
-        if changed or is_volatile or random_states(walk.generators) != self._random_states:
+        if changed or self._has_assigned_object or walk.is_volatile:
             # Tracing had an effect that only tracing again repeats.
             self.steps[:] = [Step(-1, Access.FIXED, None, Check.IS, MISSING)]
             inputs = [self._as_it_was(value, changed) for value in inputs]
