@@ -26,6 +26,9 @@ CASES = {
     "meshgrid ij": lambda m, x: m.meshgrid(x[0, 0], x[0, :, 0], indexing="ij"),
     "nested lists": lambda m, x: [m.asarray([[x[0, 0, 1], 2], (True, x[1, 1, 1])])],
     "lists of rows": lambda m, x: [m.asarray([x[1, 0], [1, 2, 3, 4]], dtype=m.int16)],
+    "lists as operands": lambda m, x: [
+        m.add([[x[0, 0, 1], 2.5], (True, x[1, 1, 1])], [x[0, 0, 0]])
+    ],
     "reshape": lambda m, x: [m.reshape(x, (-1, 6)), m.reshape(x[:0], (3, 0))],
     "axes": lambda m, x: [m.permute_dims(x, (2, 0, -2)), m.moveaxis(x, (0, 1), (-1, 0))],
     "thin axes": lambda m, x: [m.expand_dims(x, (-1, 1)), m.squeeze(x[:1, :, :1], axis=2)],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.array import _views
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import converted
 from tenfold.array._elementwise_ops import (
     ANY,
@@ -19,10 +19,11 @@ from tenfold.array._elementwise_ops import (
     unary,
 )
 from tenfold.array._logic import bits_of, isfinite, where
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import filled
 from tenfold.array._tracing import emit, is_weak, with_weakness
-from tenfold.dispatch import register_unary_elementwise_api
+from tenfold.dispatch._elementwise import register_unary_elementwise_api
 
 
 @binary(ANY)

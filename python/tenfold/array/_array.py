@@ -2,9 +2,10 @@
 
 import math
 import operator
+import threading
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +20,8 @@ from tenfold.array._values import (
     TracingError,
     check_device,
     concrete,
-    current,
     readable,
 )
-
-if TYPE_CHECKING:
-    from tenfold.array._aliasing import View
-    from tenfold.array._indexing import At
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _DLPACK_CPU = 1
@@ -50,6 +46,21 @@ _OPS_OF_UFUNCS: dict[Any, str] = {
 }
 
 
+class _Trace(Protocol):
+    """What an Array needs of the trace that its thread is in."""
+
+    def array_for(self, value: Traced) -> "Array": ...
+    def value_of(self, leaf: Any) -> Traced: ...
+    def note_read(self, elements: NDArray[Any]) -> None: ...
+
+
+class _Current(threading.local):
+    trace: _Trace | None = None
+
+
+current = _Current()
+
+
 def _in_place(name: str) -> Callable[["Array", Any], "Array"]:
     def update(self: "Array", other: Any) -> Any:
         if not self.shape and self._is_scalar:
@@ -70,9 +81,9 @@ class Array(Operators):
     _value: NDArray[Any] | Traced
     # Without axes: whether NumPy would have a scalar, which never changes, and not an array.
     _is_scalar: bool
-    # If traced: within how many loops and branches it was made, and what it is a view of, if any.
+    # If traced: within how many loops and branches it was made, and the `View` that it is, if any.
     _depth: int
-    _view: "View"
+    _view: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("make an Array with tenfold.array.asarray")
@@ -218,8 +229,7 @@ class Array(Operators):
     @property
     def at(self) -> "At":
         """`x.at[key].set(value)` is a changed copy of `x`. There are also `add`, `min` and more."""
-        indexer: At = namespace()._indexing.At(self)
-        return indexer
+        return At(self)
 
     # Leaving Tenfold.
 
@@ -333,6 +343,60 @@ class Array(Operators):
 
     def any(self, axis: _Axes = None, **options: Any) -> "Array":
         return self._reduce("any", axis, options)
+
+
+_Number: TypeAlias = np.generic | bool | int | float | complex
+Operand: TypeAlias = Array | NDArray[Any] | _Number | list[Any] | tuple[Any, ...]
+
+
+class At:
+    """`x.at[key]` gives updated copies of `x`. Where an index repeats, updates accumulate."""
+
+    __slots__ = ("_x",)
+
+    def __init__(self, x: Array) -> None:
+        self._x = x
+
+    def __getitem__(self, key: Any) -> "Place":
+        return Place(self._x, key)
+
+
+class Place:
+    """Some elements of an array. Each update gives a whole new array, of the same type."""
+
+    __slots__ = ("_key", "_x")
+
+    def __init__(self, x: Array, key: Any) -> None:
+        self._x, self._key = x, key
+
+    def _update(self, op: str, value: Operand) -> Array:
+        return self._x._apply("update_at", self._key, value, getattr(namespace(), op))
+
+    def get(self) -> Array:
+        return self._x._apply("getitem", self._key)
+
+    def set(self, value: Operand) -> Array:
+        return self._x._apply("setitem", self._key, value)
+
+    def add(self, value: Operand) -> Array:
+        return self._update("add", value)
+
+    def subtract(self, value: Operand) -> Array:
+        return self._update("subtract", value)
+
+    def multiply(self, value: Operand) -> Array:
+        return self._update("multiply", value)
+
+    def divide(self, value: Operand) -> Array:
+        if self._x.dtype.kind not in "fc":
+            raise TypeError(f"an array of {self._x.dtype} cannot hold a quotient")
+        return self._update("divide", value)
+
+    def min(self, value: Operand) -> Array:
+        return self._update("minimum", value)
+
+    def max(self, value: Operand) -> Array:
+        return self._update("maximum", value)
 
 
 _core.set_up_arrays(list(DTYPES.items()), Array, readable)

@@ -14,7 +14,7 @@ from tenfold.array._assignments import call_in_region
 from tenfold.array._dtypes import converted
 from tenfold.array._tracing import current_trace, is_tracing, is_weak, traced
 from tenfold.array._values import DType
-from tenfold.dispatch import add_dispatch_support
+from tenfold.dispatch._op import add_dispatch_support
 
 _State = TypeVar("_State")
 _KIND_ORDER = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}

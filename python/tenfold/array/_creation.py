@@ -9,16 +9,17 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tenfold.array._array import Array
-from tenfold.array._dtypes import astype, check_device, converted, inexact, promoted
+from tenfold.array._array import Array, Operand
+from tenfold.array._dtypes import astype, converted, inexact, promoted
 from tenfold.array._jit import jit
-from tenfold.array._manipulation import broadcast_arrays, broadcast_to, reshape, stack
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._manipulation import broadcast_arrays, broadcast_to, reshape
+from tenfold.array._operands import from_buffer, from_python, operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import broadcast, filled, iota, shape_of
-from tenfold.array._tracing import emit, is_traced, is_tracing, with_weakness
-from tenfold.array._values import NUMBER_DTYPES, DType, TracingError, canonical_dtype
+from tenfold.array._tracing import emit, is_tracing, with_weakness
+from tenfold.array._values import NUMBER_DTYPES, DType, canonical_dtype, check_device
 from tenfold.array._views import is_scalar
-from tenfold.dispatch import register_unary_elementwise_api
+from tenfold.dispatch._elementwise import register_unary_elementwise_api
 
 _Shape = int | Sequence[int]
 _INT, _FLOAT, _COMPLEX = np.dtype(np.int64), np.dtype(np.float64), np.dtype(np.complex128)
@@ -47,9 +48,9 @@ def asarray(
     elif isinstance(obj, list | tuple | int | float | complex):
         if copy is False:
             raise ValueError(f"copy is False, but a {type(obj).__name__} has no memory to share")
-        x, copy = _from_python(obj, dtype), None
+        x, copy = from_python(obj, dtype, lambda item: asarray(item, dtype=dtype)), None
     else:
-        x = _from_buffer(obj, copy)
+        x = from_buffer(obj, copy)
     dtype = _dtype_or(dtype, x.dtype)
     if dtype != x.dtype and copy is False:
         raise ValueError(f"copy is False, but converting {x.dtype} to {dtype} needs a copy")
@@ -71,36 +72,6 @@ def operand_as(value: Operand, dtype: DTypeLike | None) -> Array:
     """Numbers go straight to that type, so that none is rounded twice or wraps around."""
     is_python = type(value) in (*NUMBER_DTYPES, list, tuple)
     return asarray(value if is_python else operand(value), dtype=dtype)
-
-
-def _from_python(obj: Any, dtype: DTypeLike | None) -> Array:
-    try:
-        return _from_buffer(np.asarray(obj, dtype), None)
-    except (TracingError, ValueError):
-        # NumPy reports an element that it could not read as either of these.
-        if not _holds_traced(obj):
-            raise
-    return stack([asarray(item, dtype=dtype) for item in obj])
-
-
-def _holds_traced(obj: Any) -> bool:
-    if isinstance(obj, list | tuple):
-        return any(map(_holds_traced, obj))
-    return is_traced(obj)
-
-
-def _from_buffer(obj: Any, copy: bool | None) -> Array:
-    elements = np.asarray(obj, copy=False if copy is False else None)
-    if elements.dtype == object:
-        kinds = sorted({type(element).__qualname__ for element in elements.flat})
-        raise TypeError(f"an array cannot be made of these values: {', '.join(kinds)}")
-    dtype = canonical_dtype(elements.dtype)
-    if dtype != elements.dtype and copy is False:
-        raise ValueError("copy is False, but the bytes are in another order than this machine's")
-    if is_tracing():
-        return operand(elements)
-    # A view of its own keeps its shape, whatever becomes of the caller's array.
-    return Array._of(elements.astype(dtype, copy=False).view(dtype), is_scalar=False)
 
 
 class NoDLPackError(AttributeError, TypeError):

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.array._array import Array
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._array import Array, Operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import filled
 from tenfold.array._tracing import emit, emit_all, is_weak, known_number, traced, with_weakness
-from tenfold.array._values import DTYPES, NUMBER_DTYPES, DType, canonical_dtype
-from tenfold.array._values import check_device as check_device
-from tenfold.dispatch import register_unary_elementwise_api
+from tenfold.array._values import DTYPES, NUMBER_DTYPES, DType, canonical_dtype, check_device
+from tenfold.dispatch._elementwise import register_unary_elementwise_api
 
 bool = DTYPES["pred"]
 int8, int16, int32, int64 = (DTYPES[f"s{bits}"] for bits in (8, 16, 32, 64))

@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import inexact, promoted
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import broadcast_all
 from tenfold.array._tracing import is_weak, with_weakness
-from tenfold.dispatch import register_binary_elementwise_api, register_unary_elementwise_api
+from tenfold.dispatch._elementwise import (
+    register_binary_elementwise_api,
+    register_unary_elementwise_api,
+)
 
 # The kinds of type that an op takes, in NumPy's letters. Those in capitals first become f64.
 ANY = "biufc"

@@ -9,15 +9,15 @@ import numpy as np
 
 from tenfold.array import _views
 from tenfold.array._aliasing import view_of
-from tenfold.array._arithmetic import add, divide, maximum, minimum, multiply, subtract
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._creation import arange, asarray, operand_as
 from tenfold.array._dtypes import result_type
 from tenfold.array._gathering import read, write
 from tenfold.array._jit import jit
 from tenfold.array._keys import Selection, entries_of, select
 from tenfold.array._manipulation import broadcast_to, flattened_unless, reshape
-from tenfold.array._ops import Operand, is_operand, op, operand
+from tenfold.array._operands import is_operand, operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import axis_of
 from tenfold.array._tracing import emit, is_tracing, is_weak, with_weakness
 from tenfold.array._values import NUMBER_DTYPES, TracingError, concrete
@@ -142,53 +142,6 @@ def _fitted(value: Array, shape: tuple[int, ...]) -> Array:
     while value.ndim > len(shape) and value.shape[0] == 1:
         value = reshape(value, value.shape[1:])
     return broadcast_to(value, shape)
-
-
-class At:
-    """`x.at[key]` gives updated copies of `x`. Where an index repeats, updates accumulate."""
-
-    __slots__ = ("_x",)
-
-    def __init__(self, x: Array) -> None:
-        self._x = x
-
-    def __getitem__(self, key: Any) -> "Place":
-        return Place(self._x, key)
-
-
-class Place:
-    """Some elements of an array. Each update gives a whole new array, of the same type."""
-
-    __slots__ = ("_key", "_x")
-
-    def __init__(self, x: Array, key: Any) -> None:
-        self._x, self._key = x, key
-
-    def get(self) -> Array:
-        return getitem(self._x, self._key)
-
-    def set(self, value: Operand) -> Array:
-        return setitem(self._x, self._key, value)
-
-    def add(self, value: Operand) -> Array:
-        return update_at(self._x, self._key, value, add)
-
-    def subtract(self, value: Operand) -> Array:
-        return update_at(self._x, self._key, value, subtract)
-
-    def multiply(self, value: Operand) -> Array:
-        return update_at(self._x, self._key, value, multiply)
-
-    def divide(self, value: Operand) -> Array:
-        if self._x.dtype.kind not in "fc":
-            raise TypeError(f"an array of {self._x.dtype} cannot hold a quotient")
-        return update_at(self._x, self._key, value, divide)
-
-    def min(self, value: Operand) -> Array:
-        return update_at(self._x, self._key, value, minimum)
-
-    def max(self, value: Operand) -> Array:
-        return update_at(self._x, self._key, value, maximum)
 
 
 @op(compiled=False)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenfold.array._array import Array
-from tenfold.array._operators import namespace
+from tenfold.array._operands import from_python
 from tenfold.array._tracing import current_trace, is_traced, is_tracing
 from tenfold.array._values import TracingError
 
@@ -102,7 +102,7 @@ def _listed_positions(given: Any) -> NDArray[Any] | Array:
     try:
         positions = np.asarray(given)
     except TracingError:
-        return namespace().asarray(given)  # type: ignore[no-any-return]
+        return from_python(given)
     return positions if positions.size else positions.astype(np.int64)
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import bool as bool_
 from tenfold.array._dtypes import converted, promoted, result_type, uint64
 from tenfold.array._elementwise_ops import (
@@ -17,7 +17,8 @@ from tenfold.array._elementwise_ops import (
     like_operands,
     unary,
 )
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import broadcast_all, filled
 from tenfold.array._tracing import emit, is_weak, known_number, with_weakness
 

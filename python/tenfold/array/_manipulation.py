@@ -7,10 +7,19 @@ from typing import Any
 import numpy as np
 
 from tenfold.array import _views
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import astype, converted, result_type
-from tenfold.array._ops import Operand, op, operand
-from tenfold.array._shapes import axes_of, axis_of, broadcast, integers_of, reshaped, shape_of
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
+from tenfold.array._shapes import (
+    axes_of,
+    axis_of,
+    broadcast,
+    check_same_shapes,
+    integers_of,
+    reshaped,
+    shape_of,
+)
 from tenfold.array._tracing import emit, is_tracing, traced
 from tenfold.array._values import concrete
 
@@ -175,8 +184,7 @@ def roll(x: Operand, shift: _Ints, *, axis: _Ints | None = None, name: str | Non
 def stack(arrays: Sequence[Operand], *, axis: int = 0, name: str | None = None) -> Array:
     """Arrays of one shape, joined along a new axis."""
     parts = [operand(x) for x in arrays]
-    if len({x.shape for x in parts}) > 1:
-        raise ValueError(f"the shapes {[x.shape for x in parts]} must be the same")
+    check_same_shapes(parts)
     return concat([expand_dims(x, axis) for x in parts], axis=axis)
 
 

@@ -4,45 +4,20 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tenfold._scopes import name_scope
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._jit import Compiled
-from tenfold.array._tracing import current_trace, elements_of, is_tracing, traced
+from tenfold.array._operands import checked
+from tenfold.array._tracing import elements_of, is_tracing, traced
 from tenfold.array._trees import Static
-from tenfold.array._values import NUMBER_DTYPES, canonical_dtype
-from tenfold.dispatch import add_dispatch_support
-from tenfold.dispatch._op import nesting
-
-_Number: TypeAlias = np.generic | bool | int | float | complex
-Operand: TypeAlias = Array | NDArray[Any] | _Number | list[Any] | tuple[Any, ...]
+from tenfold.dispatch._op import add_dispatch_support, nesting
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Prepare = Callable[[Any], Any]
-
-
-def operand(value: Operand) -> Array:
-    """An Array, which under a trace is traced. It shares the memory of an array that it is given.
-
-    Nested lists and tuples are converted too.
-    """
-    if type(value) is Array and not is_tracing():
-        return value
-    checked = _checked(value)
-    if is_tracing():
-        trace = current_trace()
-        if isinstance(checked, np.ndarray) and checked.ndim and not trace.is_outside(checked):
-            trace.has_taken_temporary = True
-        return trace.array_of(checked)
-    if isinstance(checked, Array):
-        return checked
-    array = np.asarray(checked)
-    elements = array.astype(canonical_dtype(array.dtype), copy=False)
-    return Array._of(elements, is_scalar=not isinstance(value, np.ndarray))
 
 
 def _unshared(result: Any, operands: Sequence[Any]) -> Any:
@@ -64,40 +39,10 @@ def _unshared(result: Any, operands: Sequence[Any]) -> Any:
     return result.copy()
 
 
-def _checked(value: Any) -> Any:
-    kind = type(value)
-    if kind is Array or kind is np.ndarray or kind in NUMBER_DTYPES:
-        return value
-    if kind is list or kind is tuple:
-        from tenfold.array import asarray
-
-        return inspect.unwrap(asarray)(value)
-    if isinstance(value, np.generic | np.memmap):
-        return np.asarray(value)
-    for number in NUMBER_DTYPES:
-        if isinstance(value, number):
-            return number(value)
-    raise TypeError(
-        f"an operand must be an array or a number, but got a {kind.__qualname__}. Convert it with"
-        " asarray, or register a handler with tenfold.dispatch"
-    )
-
-
-def is_operand(value: Any) -> bool:
-    """Whether `operand` takes values of such types."""
-    if type(value) is list or type(value) is tuple:
-        return all(map(is_operand, value))
-    try:
-        _checked(value)
-    except TypeError:
-        return False
-    return True
-
-
 def _as_argument(value: Any) -> Any:
     if type(value) is Array or value is None:
         return value
-    value = _checked(value)
+    value = checked(value)
     return Static(value) if type(value) is int and not -(2**63) <= value < 2**63 else value
 
 

@@ -16,7 +16,7 @@ from tenfold.array._dtypes import converted
 from tenfold.array._jit import jit
 from tenfold.array._tracing import emit, is_tracing, is_weak, traced, with_weakness
 from tenfold.array._values import DType
-from tenfold.dispatch import add_dispatch_support
+from tenfold.dispatch._op import add_dispatch_support
 
 _State = TypeVar("_State")
 

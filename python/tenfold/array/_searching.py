@@ -4,10 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._control import while_loop
 from tenfold.array._dtypes import astype, converted, promoted
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._reduction import (
     Axes,
     bounds_of,

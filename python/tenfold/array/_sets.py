@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import converted, promoted
 from tenfold.array._jit import jit
 from tenfold.array._manipulation import concat
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._reduction import combining
 from tenfold.array._searching import looked_up, searchsorted
 from tenfold.array._shapes import filled, reshaped

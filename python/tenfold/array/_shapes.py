@@ -41,6 +41,11 @@ def integers_of(given: Any) -> tuple[int, ...]:
     return (operator.index(given),) if is_one else tuple(map(operator.index, given))
 
 
+def check_same_shapes(arrays: Sequence[Array]) -> None:
+    if len({x.shape for x in arrays}) > 1:
+        raise ValueError(f"the shapes {[x.shape for x in arrays]} must be the same")
+
+
 def reshaped(x: Array, shape: Sequence[int]) -> Array:
     return x if x.shape == tuple(shape) else emit("reshape", x, result=(x.dtype, shape))
 

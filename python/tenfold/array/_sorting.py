@@ -2,9 +2,10 @@
 
 import math
 
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import converted
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import axis_of, filled, iota
 from tenfold.array._tracing import emit, emit_all
 from tenfold.array._values import DTYPES

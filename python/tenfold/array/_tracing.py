@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tenfold import _core
 from tenfold._scopes import current_scope, outermost_scope
 from tenfold.array._aliasing import Strides, view_of
-from tenfold.array._array import Array
+from tenfold.array._array import Array, current
 from tenfold.array._bytecode import Site, site_of
 from tenfold.array._tape import Tape, as_input
 from tenfold.array._values import (
@@ -24,7 +24,6 @@ from tenfold.array._values import (
     Traced,
     TracingError,
     canonical_dtype,
-    current,
     leak_error,
     readable,
 )
@@ -251,9 +250,10 @@ def is_tracing() -> bool:
 
 
 def current_trace() -> Trace:
-    if current.trace is None:
+    trace = current.trace
+    if not isinstance(trace, Trace):
         raise leak_error()
-    return current.trace
+    return trace
 
 
 @contextlib.contextmanager

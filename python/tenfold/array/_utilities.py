@@ -1,9 +1,10 @@
 """Tests of all elements, and differences of neighbours."""
 
-from tenfold.array._array import Array
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import converted, promoted
 from tenfold.array._manipulation import concat
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._reduction import Axes, kept_shape, reduced
 from tenfold.array._shapes import axis_of, broadcast
 from tenfold.array._values import DTYPES

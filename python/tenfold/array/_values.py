@@ -1,16 +1,12 @@
 """What an Array holds: a NumPy array that compiled code can read, or a value in a trace."""
 
-import threading
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tenfold import _core
-
-if TYPE_CHECKING:
-    from tenfold.array._tracing import Trace
 
 DType = np.dtype[Any]
 
@@ -45,13 +41,6 @@ class Traced:
     number: complex | None = None
     # Its place on the trace's tape, if it follows from the call's numbers alone.
     slot: int | None = None
-
-
-class _Current(threading.local):
-    trace: "Trace | None" = None
-
-
-current = _Current()
 
 
 class TracingError(TypeError):

@@ -10,14 +10,15 @@ from collections.abc import Sequence
 from typing import Literal
 
 from tenfold.array._arithmetic import conj
-from tenfold.array._array import Array
-from tenfold.array._dtypes import check_device, converted, inexact, real_dtype
+from tenfold.array._array import Array, Operand
+from tenfold.array._dtypes import converted, inexact, real_dtype
 from tenfold.array._manipulation import moveaxis, roll
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._reduction import divided
 from tenfold.array._shapes import axes_of, filled, iota
 from tenfold.array._tracing import emit
-from tenfold.array._values import DTYPES, DType, canonical_dtype
+from tenfold.array._values import DTYPES, DType, canonical_dtype, check_device
 
 __all__ = [
     "fft",

@@ -10,7 +10,7 @@ import types
 import typing
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,23 +20,6 @@ dispatchable_types: list[type] = []
 
 def is_dispatchable(kind: type) -> bool:
     return issubclass(kind, tuple(dispatchable_types))
-
-
-class _MatchesOperands(type):
-    def __instancecheck__(cls, value: Any) -> bool:
-        from tenfold.array._ops import is_operand
-
-        return is_operand(value)
-
-
-if TYPE_CHECKING:
-    from tenfold.array._ops import Operand
-
-    TensorLike: typing.TypeAlias = Operand
-else:
-
-    class TensorLike(metaclass=_MatchesOperands):
-        """Matches what ops take as an array: arrays, numbers, and nested lists of them."""
 
 
 class Match(enum.IntEnum):

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from tenfold.array._array import Array
-from tenfold.array._ops import operand
+from tenfold.array._operands import TensorLike, operand
 from tenfold.array._tracing import is_weak, with_weakness
-from tenfold.dispatch._checkers import TensorLike, is_numpy_array, is_union, item_annotation
+from tenfold.dispatch._checkers import is_numpy_array, is_union, item_annotation
 
 # The narrower numbers that each annotation admits, as for a type checker.
 _NUMBERS: dict[Any, tuple[type, ...]] = {float: (int, float), complex: (int, float, complex)}

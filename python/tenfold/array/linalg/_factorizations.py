@@ -2,9 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-import tenfold.array as xp
-from tenfold.array._array import Array
-from tenfold.array._ops import Operand, op
+from tenfold.array._array import Array, Operand
+from tenfold.array._creation import triu, zeros
+from tenfold.array._manipulation import concat
+from tenfold.array._ops import op
 from tenfold.array._tracing import emit, emit_all
 from tenfold.array.linalg._matrices import factorable, matrices, square_matrices
 
@@ -43,10 +44,10 @@ def qr(
     *stack, rows, columns = x.shape
     width = rows if mode == "complete" else min(rows, columns)
     packed, factors = emit_all("qr", x)
-    padding = xp.zeros((*stack, rows, max(width - columns, 0)), dtype=x.dtype)
-    reflectors = xp.concat([packed[..., :width], padding], axis=-1)
+    padding = zeros((*stack, rows, max(width - columns, 0)), dtype=x.dtype)
+    reflectors = concat([packed[..., :width], padding], axis=-1)
     q = emit("householder-product", reflectors, factors)
-    return QRResult(q, xp.triu(packed[..., :width, :]))
+    return QRResult(q, triu(packed[..., :width, :]))
 
 
 @op(within="linalg")

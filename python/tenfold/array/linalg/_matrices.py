@@ -4,11 +4,14 @@ import operator
 
 import numpy as np
 
-import tenfold.array as xp
-from tenfold.array import _views
-from tenfold.array._array import Array
+from tenfold.array import _statistics, _views
+from tenfold.array._arithmetic import conj
+from tenfold.array._array import Array, Operand
+from tenfold.array._creation import eye
 from tenfold.array._dtypes import inexact
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._manipulation import broadcast_to, permute_dims, reshape
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._values import DType
 
 
@@ -42,18 +45,18 @@ def common_stack(first: tuple[int, ...], second: tuple[int, ...], caller: str) -
 
 
 def identity_like(x: Array) -> Array:
-    return xp.broadcast_to(xp.eye(x.shape[-1], dtype=x.dtype), x.shape)
+    return broadcast_to(eye(x.shape[-1], dtype=x.dtype), x.shape)
 
 
 def adjoint(x: Array) -> Array:
-    return xp.conj(matrix_transpose(x))
+    return conj(matrix_transpose(x))
 
 
 @op(compiled=False, view=True)
 def matrix_transpose(x: Operand, *, name: str | None = None) -> Array:
     """Swaps the last two axes."""
     x = matrices(x, "matrix_transpose")
-    return xp.permute_dims(x, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
+    return permute_dims(x, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
 
 
 @op(within="linalg", compiled=False, view=True)
@@ -67,7 +70,7 @@ def diagonal(x: Operand, *, offset: int = 0, name: str | None = None) -> Array:
     run = slice(start, start + length * step, step)
     return _views.read_only(
         x,
-        lambda y: xp.reshape(y, (*stack, rows * columns))[..., run],
+        lambda y: reshape(y, (*stack, rows * columns))[..., run],
         lambda y: y.diagonal(offset, -2, -1),
     )
 
@@ -77,4 +80,4 @@ def trace(
     x: Operand, *, offset: int = 0, dtype: DType | None = None, name: str | None = None
 ) -> Array:
     """The sum of the diagonal of each matrix that is `offset` above the main one."""
-    return xp.sum(diagonal(matrices(x, "trace"), offset=offset), axis=-1, dtype=dtype)
+    return _statistics.sum(diagonal(matrices(x, "trace"), offset=offset), axis=-1, dtype=dtype)

@@ -6,10 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-import tenfold.array as xp
-from tenfold.array._array import Array
+from tenfold.array import _statistics
+from tenfold.array._arithmetic import square
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import converted, inexact, real_dtype
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._logic import isfinite, where
+from tenfold.array._manipulation import squeeze
+from tenfold.array._math import sqrt
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import axes_of
 from tenfold.array.linalg._factorizations import svdvals
 from tenfold.array.linalg._matrices import matrices
@@ -32,7 +37,7 @@ def vector_norm(
     axes = axes_of(axis, x.ndim)
     wide = converted(x, np.promote_types(x.dtype, np.float32))
     norms = converted(_norm(abs(wide), float(ord), axes), real_dtype(x.dtype))
-    return norms if keepdims else xp.squeeze(norms, axis=axes)
+    return norms if keepdims else squeeze(norms, axis=axes)
 
 
 @op(within="linalg")
@@ -48,10 +53,10 @@ def matrix_norm(
     if ord is None or ord == "fro":
         norms = vector_norm(x, axis=(-2, -1))
     elif ord == "nuc":
-        norms = xp.sum(svdvals(x), axis=-1)
+        norms = _statistics.sum(svdvals(x), axis=-1)
     elif ord in (1, -1, 2, -2, math.inf, -math.inf):
         candidates = _induced_candidates(x, abs(ord))
-        norms = largest(candidates, -1) if ord > 0 else xp.min(candidates, axis=-1)
+        norms = largest(candidates, -1) if ord > 0 else _statistics.min(candidates, axis=-1)
     else:
         raise ValueError(
             f"matrix_norm's ord is {ord!r}, but must be 'fro', 'nuc', or 1, 2 or inf of either sign"
@@ -69,7 +74,7 @@ def _norm(magnitudes: Array, order: float, axes: tuple[int, ...]) -> Array:
     """It keeps the axes."""
 
     def total(terms: Array) -> Array:
-        return xp.sum(terms, axis=axes, keepdims=True)
+        return _statistics.sum(terms, axis=axes, keepdims=True)
 
     if order == 0:
         return total(converted(magnitudes != 0, magnitudes.dtype))
@@ -77,13 +82,13 @@ def _norm(magnitudes: Array, order: float, axes: tuple[int, ...]) -> Array:
         return total(magnitudes)
     if order == 2:
         scale = unit_scale(magnitudes, axes)
-        return xp.sqrt(total(xp.square(magnitudes * scale))) / scale
+        return sqrt(total(square(magnitudes * scale))) / scale
     if math.isinf(order):
         return _dominant(magnitudes, order, axes)
     if abs(order) < 1 or magnitudes.size == 0:  # No power can leave the range.
         return total(magnitudes**order) ** (1 / order)
     dominant = _dominant(magnitudes, order, axes)
-    unit = xp.where(xp.isfinite(dominant) & (dominant > 0), dominant, 1)
+    unit = where(isfinite(dominant) & (dominant > 0), dominant, 1)
     return total((magnitudes / unit) ** order) ** (1 / order) * unit
 
 
@@ -91,4 +96,4 @@ def _dominant(magnitudes: Array, order: float, axes: tuple[int, ...]) -> Array:
     """The element with the largest power."""
     if order > 0:
         return largest(magnitudes, axes, keepdims=True)
-    return xp.min(magnitudes, axis=axes, keepdims=True)
+    return _statistics.min(magnitudes, axis=axes, keepdims=True)

@@ -3,10 +3,12 @@
 import operator
 from collections.abc import Sequence
 
-import tenfold.array as xp
-from tenfold.array._array import Array
+from tenfold.array._arithmetic import conj
+from tenfold.array._array import Array, Operand
 from tenfold.array._dtypes import promoted
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._manipulation import moveaxis, stack
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
 from tenfold.array._shapes import axes_of, broadcast
 from tenfold.array._tracing import emit
 from tenfold.array.linalg._matrices import common_stack
@@ -52,7 +54,7 @@ def vecdot(x1: Operand, x2: Operand, *, axis: int = -1, name: str | None = None)
     """The sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
     x1, x2 = _paired_vectors(x1, x2, axis, "vecdot")
     if x1.dtype.kind == "c":
-        x1 = xp.conj(x1)
+        x1 = conj(x1)
     return _contract(x1, x2, [x1.ndim - 1], [x2.ndim - 1], x1.shape[:-1])
 
 
@@ -64,7 +66,7 @@ def cross(x1: Operand, x2: Operand, *, axis: int = -1, name: str | None = None) 
         raise ValueError(f"cross was given vectors of {x1.shape[-1]} elements, but needs 3")
     planes = [(1, 2), (2, 0), (0, 1)]
     areas = [x1[..., i] * x2[..., j] - x1[..., j] * x2[..., i] for i, j in planes]
-    return xp.stack(areas, axis=axis)
+    return stack(areas, axis=axis)
 
 
 @op(within="linalg")
@@ -111,7 +113,7 @@ def _paired_axes(
 
 def _paired_vectors(x1: Operand, x2: Operand, axis: int, caller: str) -> tuple[Array, Array]:
     """Of one type and shape, with `axis` moved to the end."""
-    x1, x2 = (xp.moveaxis(x, axis, -1) for x in promoted(x1, x2))
+    x1, x2 = (moveaxis(x, axis, -1) for x in promoted(x1, x2))
     if x1.shape[-1] != x2.shape[-1]:
         raise ValueError(
             f"{caller} was given vectors of {x1.shape[-1]} and {x2.shape[-1]} elements, but their"

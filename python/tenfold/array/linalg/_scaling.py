@@ -2,7 +2,8 @@
 
 import numpy as np
 
-import tenfold.array as xp
+from tenfold.array import _statistics
+from tenfold.array._arithmetic import clip, imag, maximum, real
 from tenfold.array._array import Array
 from tenfold.array._tracing import emit
 
@@ -11,7 +12,7 @@ Axes = int | tuple[int, ...] | None
 
 def largest(magnitudes: Array, axis: Axes = None, keepdims: bool = False) -> Array:
     """The maximum, which is zero where there is nothing."""
-    reduction = xp.max if magnitudes.size else xp.sum
+    reduction = _statistics.max if magnitudes.size else _statistics.sum
     return reduction(magnitudes, axis=axis, keepdims=keepdims)
 
 
@@ -19,7 +20,7 @@ def rough_abs(x: Array) -> Array:
     """The larger of the parts' magnitudes, which is cheap and cannot overflow."""
     if x.dtype.kind != "c":
         return abs(x)
-    return xp.maximum(abs(xp.real(x)), abs(xp.imag(x)))
+    return maximum(abs(real(x)), abs(imag(x)))
 
 
 def binade(magnitude: Array) -> Array:
@@ -29,7 +30,7 @@ def binade(magnitude: Array) -> Array:
     bits = emit("bitcast-convert", magnitude, result=(exponent_mask.dtype, shape))
     power = emit("bitcast-convert", bits & exponent_mask, result=(dtype, shape))
     smallest = float(np.finfo(dtype).smallest_normal)
-    return xp.clip(power, smallest, 1 / smallest)
+    return clip(power, smallest, 1 / smallest)
 
 
 def unit_scale(x: Array, axis: Axes = None) -> Array:

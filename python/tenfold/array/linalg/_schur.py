@@ -9,10 +9,15 @@ from typing import TypeVar
 
 import numpy as np
 
-import tenfold.array as xp
+from tenfold.array import _statistics
+from tenfold.array._arithmetic import conj, maximum, real
 from tenfold.array._array import Array
 from tenfold.array._control import while_loop
-from tenfold.array._ops import operand
+from tenfold.array._creation import arange, eye
+from tenfold.array._logic import where
+from tenfold.array._manipulation import stack
+from tenfold.array._math import sqrt
+from tenfold.array._operands import operand
 from tenfold.array._tracing import emit
 from tenfold.array.linalg._matrices import diagonal
 from tenfold.array.linalg._scaling import binade, largest, rough_abs
@@ -64,11 +69,11 @@ def triangularize(work: Array) -> tuple[Array, Array]:
     def step(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         work, last, sweeps = state
         # Where small eigenvalues resist, settle for accuracy relative to the whole matrix.
-        first = _start_of_block(work, last, xp.where(sweeps > _PATIENCE, noise, TINY))
+        first = _start_of_block(work, last, where(sweeps > _PATIENCE, noise, TINY))
         work = _with_zero(work, first, first - 1, first > 0)
         work = _sweep(work, first, last, _shift(work, last, sweeps))
         is_found = first == last
-        return work, xp.where(is_found, last - 1, last), xp.where(is_found, 0, sweeps + 1)
+        return work, where(is_found, last - 1, last), where(is_found, 0, sweeps + 1)
 
     start = _hessenberg(work), operand(np.int64(order - 1)), operand(np.int64(0))
     work, last, _ = while_loop(is_unfinished, step, start)
@@ -95,9 +100,9 @@ def _start_of_block(work: Array, last: Array, floor: Array) -> Array:
     order = work.shape[1]
     sizes = rough_abs(diagonal(work))
     couplings = rough_abs(diagonal(work[:order], offset=-1))
-    is_negligible = couplings <= xp.maximum(EPSILON * (sizes[:-1] + sizes[1:]), floor)
-    rows = xp.arange(1, order)
-    return xp.max(xp.where(is_negligible & (rows <= last), rows, 0))
+    is_negligible = couplings <= maximum(EPSILON * (sizes[:-1] + sizes[1:]), floor)
+    rows = arange(1, order)
+    return _statistics.max(where(is_negligible & (rows <= last), rows, 0))
 
 
 def _shift(work: Array, last: Array, sweeps: Array) -> Array:
@@ -105,21 +110,21 @@ def _shift(work: Array, last: Array, sweeps: Array) -> Array:
     corner = block(work, last - 1, last - 1, (2, 2))
     half_gap = (corner[0, 0] - corner[1, 1]) * 0.5
     coupling = corner[0, 1] * corner[1, 0]
-    root = xp.sqrt(half_gap * half_gap + coupling)
-    divisor = xp.where(xp.real(xp.conj(half_gap) * root) < 0, half_gap - root, half_gap + root)
-    usual = xp.where(divisor == 0, 0, -coupling / divisor)
+    root = sqrt(half_gap * half_gap + coupling)
+    divisor = where(real(conj(half_gap) * root) < 0, half_gap - root, half_gap + root)
+    usual = where(divisor == 0, 0, -coupling / divisor)
     # That shift can cycle, as on a permutation. One off both axes breaks the symmetry.
     exceptional = (0.75 + 0.4375j) * rough_abs(corner[1, 0])
     is_stuck = (sweeps + 1) % _EXCEPTIONAL_SHIFT_PERIOD == 0
-    return corner[1, 1] + xp.where(is_stuck, exceptional, usual)
+    return corner[1, 1] + where(is_stuck, exceptional, usual)
 
 
 def _sweep(work: Array, first: Array, last: Array, shift: Array) -> Array:
     """An implicit QR step: the shift makes a bulge, which is chased down the subdiagonal."""
-    shifted = block(work, first, first, (2, 1)) - shift * xp.eye(2, 1)
+    shifted = block(work, first, first, (2, 1)) - shift * eye(2, 1)
 
     def chase(row: Array, work: Array) -> Array:
-        pair = xp.where(row == first, shifted, block(work, row, row - 1, (2, 1)))
+        pair = where(row == first, shifted, block(work, row, row - 1, (2, 1)))
         return _with_zero(_rotate(work, row, pair), row + 1, row - 1, row > first)
 
     return for_range(first, last, chase, work)
@@ -128,7 +133,7 @@ def _sweep(work: Array, first: Array, last: Array, shift: Array) -> Array:
 def _rotate(work: Array, at: Array, pair: Array) -> Array:
     """The similarity in the plane of `at` and `at + 1` that turns `pair` onto the first axis."""
     cosine, sine = _rotation(pair[0, 0], pair[1, 0])
-    rows = _mixed(block(work, at, 0, (2, work.shape[1])), xp.conj(cosine), xp.conj(sine))
+    rows = _mixed(block(work, at, 0, (2, work.shape[1])), conj(cosine), conj(sine))
     work = with_block(work, at, 0, rows)
     columns = _mixed(block(work, 0, at, (work.shape[0], 2)).T, cosine, sine)
     return with_block(work, 0, at, columns.T)
@@ -136,19 +141,17 @@ def _rotate(work: Array, at: Array, pair: Array) -> Array:
 
 def _rotation(kept: Array, cleared: Array) -> tuple[Array, Array]:
     is_clear = cleared == 0
-    scale = 1 / binade(xp.maximum(rough_abs(kept), rough_abs(cleared)))
+    scale = 1 / binade(maximum(rough_abs(kept), rough_abs(cleared)))
     kept, cleared = kept * scale, cleared * scale
-    inverse_length = 1 / xp.sqrt(xp.real(kept * xp.conj(kept) + cleared * xp.conj(cleared)))
+    inverse_length = 1 / sqrt(real(kept * conj(kept) + cleared * conj(cleared)))
     cosine, sine = kept * inverse_length, cleared * inverse_length
-    return xp.where(is_clear, 1, cosine), xp.where(is_clear, 0, sine)
+    return where(is_clear, 1, cosine), where(is_clear, 0, sine)
 
 
 def _mixed(rows: Array, cosine: Array, sine: Array) -> Array:
     upper, lower = rows[0], rows[1]
-    return xp.stack(
-        [cosine * upper + sine * lower, xp.conj(cosine) * lower - xp.conj(sine) * upper]
-    )
+    return stack([cosine * upper + sine * lower, conj(cosine) * lower - conj(sine) * upper])
 
 
 def _with_zero(work: Array, row: Array, column: Array, when: Array | bool) -> Array:
-    return with_block(work, row, column, xp.where(when, 0, block(work, row, column, (1, 1))))
+    return with_block(work, row, column, where(when, 0, block(work, row, column, (1, 1))))

@@ -6,11 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-import tenfold.array as xp
-from tenfold.array._array import Array
+from tenfold.array import _statistics, _utilities
+from tenfold.array._arithmetic import sign
+from tenfold.array._array import Array, Operand
+from tenfold.array._creation import arange
 from tenfold.array._dtypes import converted, promoted, real_dtype
-from tenfold.array._ops import Operand, op, operand
+from tenfold.array._indexing import take_along_axis
+from tenfold.array._logic import isfinite, where
+from tenfold.array._math import exp, log
+from tenfold.array._operands import operand
+from tenfold.array._ops import op
+from tenfold.array._searching import count_nonzero
 from tenfold.array._shapes import broadcast
+from tenfold.array._statistics import prod
 from tenfold.array._tracing import emit, emit_all
 from tenfold.array.linalg._factorizations import svd, svdvals
 from tenfold.array.linalg._matrices import (
@@ -72,8 +80,8 @@ def det(x: Operand, *, name: str | None = None) -> Array:
     factors = _determinant_factors(x)
     sign, logarithm = _logarithmic_product(factors)
     # The plain product is the more accurate, unless a part of it leaves the range.
-    stays_normal = xp.sum(abs(xp.log(abs(factors))), axis=-1) < _SAFE_LOGARITHM
-    product = xp.where(stays_normal, xp.prod(factors, axis=-1), sign * xp.exp(logarithm))
+    stays_normal = _statistics.sum(abs(log(abs(factors))), axis=-1) < _SAFE_LOGARITHM
+    product = where(stays_normal, prod(factors, axis=-1), sign * exp(logarithm))
     return converted(product, x.dtype)
 
 
@@ -91,7 +99,7 @@ def pinv(x: Operand, *, rtol: Operand | None = None, name: str | None = None) ->
     x = factorable(matrices(x, "pinv"), "pinv")
     scale = unit_scale(x, (-2, -1))
     left, values, right = svd(x * scale, full_matrices=False)
-    reciprocals = xp.where(_are_significant(values, x, rtol), 1 / values, 0)
+    reciprocals = where(_are_significant(values, x, rtol), 1 / values, 0)
     return (adjoint(right) * reciprocals[..., None, :]) @ adjoint(left) * scale
 
 
@@ -101,33 +109,33 @@ def matrix_rank(x: Operand, *, rtol: Operand | None = None, name: str | None = N
     x = factorable(matrices(x, "matrix_rank"), "matrix_rank")
     # An integer cannot be NaN, so this must be an error.
     message = '"matrix_rank was given NaN or an infinity, but needs finite elements"'
-    emit_all("check", xp.all(xp.isfinite(x)), message=message)
+    emit_all("check", _utilities.all(isfinite(x)), message=message)
     values = svdvals(x * unit_scale(x, (-2, -1)))
-    return xp.count_nonzero(_are_significant(values, x, rtol), axis=-1)
+    return count_nonzero(_are_significant(values, x, rtol), axis=-1)
 
 
 def _solve(a: Array, b: Array) -> Array:
     stack = common_stack(a.shape[:-2], b.shape[:-2], "solve")
     shape = stack + b.shape[-2:]
     packed, _, source_rows = emit_all("lu", a)
-    is_singular = xp.any(diagonal(packed) == 0, axis=-1)
+    is_singular = _utilities.any(diagonal(packed) == 0, axis=-1)
     packed = broadcast(packed, stack + a.shape[-2:])
-    x = xp.take_along_axis(broadcast(b, shape), broadcast(source_rows[..., None], shape), axis=-2)
+    x = take_along_axis(broadcast(b, shape), broadcast(source_rows[..., None], shape), axis=-2)
     for is_lower in (True, False):
         form = {"lower": is_lower, "unit_diagonal": is_lower, "transpose_a": "NO_TRANSPOSE"}
         x = emit("triangular-solve", packed, x, left_side=True, **form)
-    return xp.where(is_singular[..., None, None], math.nan, x)
+    return where(is_singular[..., None, None], math.nan, x)
 
 
 def _determinant_factors(x: Array) -> Array:
     """The pivots in double precision, negated where rows were swapped."""
     packed, swaps, _ = emit_all("lu", x)
     pivots = converted(diagonal(packed), np.promote_types(x.dtype, np.float64))
-    return xp.where(swaps == xp.arange(x.shape[-1]), pivots, -pivots)
+    return where(swaps == arange(x.shape[-1]), pivots, -pivots)
 
 
 def _logarithmic_product(factors: Array) -> tuple[Array, Array]:
-    return xp.prod(xp.sign(factors), axis=-1), xp.sum(xp.log(abs(factors)), axis=-1)
+    return prod(sign(factors), axis=-1), _statistics.sum(log(abs(factors)), axis=-1)
 
 
 def _are_significant(singular_values: Array, x: Array, rtol: Operand | None) -> Array:
