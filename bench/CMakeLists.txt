@@ -12,3 +12,7 @@ target_link_libraries(call_overheads PRIVATE tenfold::tenfold)
 add_library(fma_peak MODULE EXCLUDE_FROM_ALL fma_peak.cc)
 target_compile_options(fma_peak PRIVATE -O3 -march=native -ffp-contract=fast)
 target_link_libraries(fma_peak PRIVATE Threads::Threads)
+
+add_executable(fingerprints EXCLUDE_FROM_ALL fingerprints.cc ../tests/ops/case_file.cc)
+target_compile_options(fingerprints PRIVATE -O0)
+target_link_libraries(fingerprints PRIVATE program_fuzzer CLI11::CLI11)

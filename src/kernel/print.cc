@@ -1,7 +1,10 @@
+#include <unordered_map>
+
 #include "kernel/constants.h"
 #include "kernel/ir.h"
 #include "support/fail.h"
 #include "support/join.h"
+#include "support/numbers.h"
 
 namespace tenfold::kernel {
 namespace {
@@ -16,39 +19,79 @@ const char* name_of(Opcode opcode) {
 }
 
 bool shows_immediate(Opcode opcode) {
-  return opcode == Opcode::Data || opcode == Opcode::Extract || opcode == Opcode::Local ||
-         opcode == Opcode::For || opcode == Opcode::Result || opcode == Opcode::HostCall;
+  return opcode == Opcode::Extract || opcode == Opcode::Local || opcode == Opcode::For ||
+         opcode == Opcode::Result || opcode == Opcode::HostCall;
 }
 
-std::string reference(const Instruction* value) {
-  if (!is_constant(value)) return text("%{}", value->id);
-  return value->type.is_float() ? text("{:#}", float_value(value)) : text("{}", value->immediate);
-}
-
-std::string references(const std::vector<Instruction*>& values) {
-  return values.empty() ? "" : " " + join_text(values, ", ", reference);
-}
-
-void print(std::string& out, const Block& block, const std::string& indent) {
-  for (const Instruction* instruction : block) {
-    if (is_constant(instruction)) continue;
-    out += indent;
-    if (instruction->type.scalar != Scalar::Void) {
-      out += text("%{}: {} = ", instruction->id, to_string(instruction->type));
+/// Values and data are numbered as they appear, so the text shows no trace of discarded code.
+class Printer {
+ public:
+  std::string print(const Module& module) {
+    for (const auto& function : module.functions) print(*function);
+    for (size_t number = 0; number < data_.size(); ++number) {
+      const Data data = module.data[data_[number]].in_memory();
+      const std::string_view bytes(reinterpret_cast<const char*>(data.bytes.get()), data.size);
+      out_ += text("data #{}: {} bytes, hash {:016x}\n", number, data.size,
+                   std::hash<std::string_view>()(bytes));
     }
-    out += name_of(instruction->opcode);
-    if (instruction->callee != nullptr) out += " @" + instruction->callee->name;
-    out += references(instruction->operands);
-    if (shows_immediate(instruction->opcode)) out += text(" #{}", instruction->immediate);
-    for (int lane : instruction->mask) out += text(" #{}", lane);
-    for (const Block& nested : instruction->blocks) {
-      out += &nested == instruction->blocks.data() ? " {\n" : " else {\n";
-      print(out, nested, indent + "  ");
-      out += indent + "}";
-    }
-    out += "\n";
+    return std::move(out_);
   }
-}
+
+ private:
+  void print(const Function& function) {
+    values_.clear();
+    const auto declare = [&](const Instruction* parameter) { return declaration(parameter); };
+    out_ += text("{} @{}({}) {{\n", function.is_task ? "task" : "function", function.name,
+                 join_text(function.parameters, ", ", declare));
+    print(function.body, "  ");
+    out_ += "  Return" + references(function.results) + "\n}\n\n";
+  }
+
+  void print(const Block& block, const std::string& indent) {
+    for (const Instruction* instruction : block) {
+      if (is_constant(instruction)) continue;
+      out_ += indent;
+      if (instruction->type.scalar != Scalar::Void) out_ += declaration(instruction) + " = ";
+      out_ += name_of(instruction->opcode);
+      if (instruction->callee != nullptr) out_ += " @" + instruction->callee->name;
+      out_ += references(instruction->operands);
+      if (shows_immediate(instruction->opcode)) out_ += text(" #{}", instruction->immediate);
+      if (instruction->opcode == Opcode::Data) out_ += text(" #{}", data_number(*instruction));
+      for (int lane : instruction->mask) out_ += text(" #{}", lane);
+      for (const Block& nested : instruction->blocks) {
+        out_ += &nested == instruction->blocks.data() ? " {\n" : " else {\n";
+        print(nested, indent + "  ");
+        out_ += indent + "}";
+      }
+      out_ += "\n";
+    }
+  }
+
+  std::string declaration(const Instruction* value) {
+    return text("{}: {}", reference(value), to_string(value->type));
+  }
+
+  std::string reference(const Instruction* value) {
+    if (!is_constant(value))
+      return text("%{}", values_.try_emplace(value, values_.size()).first->second);
+    return value->type.is_float() ? text("{:#}", float_value(value)) : text("{}", value->immediate);
+  }
+
+  std::string references(const std::vector<Instruction*>& values) {
+    const auto refer = [&](const Instruction* value) { return reference(value); };
+    return values.empty() ? "" : " " + join_text(values, ", ", refer);
+  }
+
+  int64_t data_number(const Instruction& data) {
+    if (!contains(data_, data.immediate)) data_.push_back(data.immediate);
+    return position_of(data_, data.immediate);
+  }
+
+  std::string out_;
+  std::unordered_map<const Instruction*, size_t> values_;
+  /// Positions in the module, by number.
+  std::vector<int64_t> data_;
+};
 
 }  // namespace
 
@@ -60,19 +103,7 @@ std::string to_string(Type type) {
 }
 
 std::string to_string(const Module& module) {
-  std::string out;
-  for (const auto& function : module.functions) {
-    std::string parameters;
-    for (const Instruction* parameter : function->parameters) {
-      if (!parameters.empty()) parameters += ", ";
-      parameters += text("%{}: {}", parameter->id, to_string(parameter->type));
-    }
-    out += text("{} @{}({}) {{\n", function->is_task ? "task" : "function", function->name,
-                parameters);
-    print(out, function->body, "  ");
-    out += "  Return" + references(function->results) + "\n}\n\n";
-  }
-  return out;
+  return Printer().print(module);
 }
 
 }  // namespace tenfold::kernel
