@@ -35,13 +35,13 @@ class Source:
 
 
 def sources_of(build: Path) -> list[Source]:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    sources = [
-        Source(
-            Path(entry["file"]).resolve(), Path(entry["directory"]), shlex.split(entry["command"])
-        )
-        for entry in entries
-    ]
+    """Our own files, each with the command of the batch that the build compiles it in."""
+    sources = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        paths = own_includes(file) if file.is_relative_to(build / "batches") else [file]
+        folder, command = Path(entry["directory"]), shlex.split(entry["command"])
+        sources += [Source(path, folder, command) for path in paths]
     return [source for source in sources if not source.path.is_relative_to(build)]
 
 

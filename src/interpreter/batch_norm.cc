@@ -13,12 +13,12 @@ namespace {
 using Reals = std::vector<Real>;
 
 /// The first operand, seen as a set of elements for each feature.
-class Batch {
+class Features {
  public:
   /// A quantity for each element, given the element's position and its feature.
   using Term = FunctionRef<Real(int64_t, int64_t)>;
 
-  Batch(const Node& node, const Literal& operand)
+  Features(const Node& node, const Literal& operand)
       : node_(node), axis_(node.attributes.integer(Attr::Axis)), x_(widen<Real>(operand)) {}
 
   Real operator[](int64_t position) const { return x_[position]; }
@@ -61,7 +61,7 @@ class Batch {
   Reals x_;
 };
 
-Literal normalize(const Batch& x, Operands operands, const Reals& mean, const Reals& variance) {
+Literal normalize(const Features& x, Operands operands, const Reals& mean, const Reals& variance) {
   const Reals scale = widen<Real>(operands[1]);
   const Reals offset = widen<Real>(operands[2]);
   const Reals deviation = x.deviation(variance);
@@ -73,12 +73,12 @@ Literal normalize(const Batch& x, Operands operands, const Reals& mean, const Re
 }  // namespace
 
 Literal batch_norm_inference(const Node& node, Operands operands) {
-  const Batch x(node, operands[0]);
+  const Features x(node, operands[0]);
   return normalize(x, operands, widen<Real>(operands[3]), widen<Real>(operands[4]));
 }
 
 Literals batch_norm_training(const Node& node, Operands operands) {
-  const Batch x(node, operands[0]);
+  const Features x(node, operands[0]);
   const Reals mean = x.mean([&](int64_t i, int64_t) { return x[i]; });
   const Reals variance = x.mean([&](int64_t i, int64_t feature) {
     const Real centred = x[i] - mean[feature];
@@ -89,7 +89,7 @@ Literals batch_norm_training(const Node& node, Operands operands) {
 }
 
 Literals batch_norm_grad(const Node& node, Operands operands) {
-  const Batch x(node, operands[0]);
+  const Features x(node, operands[0]);
   const Reals scale = widen<Real>(operands[1]);
   const Reals mean = widen<Real>(operands[2]);
   const Reals deviation = x.deviation(widen<Real>(operands[3]));

@@ -8,7 +8,7 @@ namespace tenfold::interpreter {
 namespace {
 
 constexpr int kMaxSweeps = 60;
-constexpr Real kEpsilon = std::numeric_limits<Real>::epsilon();
+constexpr Real kRoundoff = std::numeric_limits<Real>::epsilon();
 
 /// The rotation that diagonalises {{first, coupling}, {conj(coupling), second}}.
 template <typename Number>
@@ -93,7 +93,7 @@ void find_eigenvalues(const Matrix<Number>& a, bool lower, const Matrix<Number>&
   }
   vectors.set_identity();
   sweep(a.rows, [&](int64_t p, int64_t q) {
-    if (std::abs(a(p, q)) <= kEpsilon * kEpsilon * norm) return false;
+    if (std::abs(a(p, q)) <= kRoundoff * kRoundoff * norm) return false;
     Rotation<Number> rotation(std::real(a(p, p)), std::real(a(q, q)), a(p, q));
     rotation.apply(vectors, p, q);
     rotation.apply(a, p, q);
@@ -109,13 +109,13 @@ void find_eigenvalues(const Matrix<Number>& a, bool lower, const Matrix<Number>&
 /// Rotates the columns of `a` until they are orthogonal, and those of `basis` alike.
 template <typename Number>
 void orthogonalize_columns(const Matrix<Number>& a, const Matrix<Number>& basis) {
-  const Real noise = kEpsilon * frobenius_norm(a);
+  const Real noise = kRoundoff * frobenius_norm(a);
   sweep(a.columns, [&](int64_t p, int64_t q) {
     const Real first = a.length(0, p);
     const Real second = a.length(0, q);
     Number coupling = 0;
     for (int64_t i = 0; i < a.rows; ++i) coupling += conjugate(a(i, p)) * a(i, q);
-    const Real rounding = kEpsilon * std::sqrt(static_cast<Real>(a.rows)) * first * second;
+    const Real rounding = kRoundoff * std::sqrt(static_cast<Real>(a.rows)) * first * second;
     if (std::abs(coupling) <= std::max(rounding, noise * noise)) return false;
     const Rotation<Number> rotation(first * first, second * second, coupling);
     rotation.apply(a, p, q);

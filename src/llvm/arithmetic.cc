@@ -14,7 +14,7 @@ using kernel::Opcode;
 using kernel::Scalar;
 using kernel::Type;
 using Builder = llvm::IRBuilder<>;
-using Operands = llvm::ArrayRef<llvm::Value*>;
+using Arguments = llvm::ArrayRef<llvm::Value*>;
 namespace Intrinsic = llvm::Intrinsic;
 
 llvm::Value* constant(llvm::Type* llvm_type, Type type, int64_t bits) {
@@ -48,7 +48,7 @@ llvm::Value* multiply_high_by_halves(Builder& b, Type type, llvm::Value* x, llvm
   return b.CreateSub(product, b.CreateAnd(b.CreateAShr(y, 63), x));
 }
 
-llvm::Value* multiply_high(Builder& b, Type type, Operands x) {
+llvm::Value* multiply_high(Builder& b, Type type, Arguments x) {
   // Neither vector units nor WebAssembly have 128-bit products, for which LLVM may call a library.
   const bool has_narrow_words = b.GetInsertBlock()->getDataLayout().getPointerSize() < 8;
   if (type.bits() == 64 && (type.lanes > 1 || has_narrow_words)) {
@@ -65,7 +65,7 @@ llvm::Value* less(Builder& b, Type type, llvm::Value* x, llvm::Value* y) {
   return type.is_signed() ? b.CreateICmpSLT(x, y) : b.CreateICmpULT(x, y);
 }
 
-llvm::Value* pack(Builder& b, llvm::Type* type, Operands lanes) {
+llvm::Value* pack(Builder& b, llvm::Type* type, Arguments lanes) {
   llvm::SmallVector<llvm::Constant*, 16> constants;
   for (llvm::Value* lane : lanes) {
     auto* known = llvm::dyn_cast<llvm::Constant>(lane);
@@ -87,7 +87,7 @@ llvm::Value* widen(Builder& b, llvm::Value* x, int lanes, int new_lanes) {
   return b.CreateShuffleVector(x, mask);
 }
 
-llvm::Value* shuffle(Builder& b, const kernel::Instruction& instruction, Operands x) {
+llvm::Value* shuffle(Builder& b, const kernel::Instruction& instruction, Arguments x) {
   const int first_lanes = instruction.operands[0]->type.lanes;
   const int second_lanes = instruction.operands[1]->type.lanes;
   const int lanes = std::max(first_lanes, second_lanes);
@@ -99,7 +99,7 @@ llvm::Value* shuffle(Builder& b, const kernel::Instruction& instruction, Operand
                                widen(b, x[1], second_lanes, lanes), mask);
 }
 
-llvm::Value* float_arithmetic(Builder& b, Opcode opcode, Operands x) {
+llvm::Value* float_arithmetic(Builder& b, Opcode opcode, Arguments x) {
   const auto intrinsic = [&](Intrinsic::ID id) {
     return b.CreateIntrinsic(id, x[0]->getType(), x);
   };
@@ -124,7 +124,7 @@ llvm::Value* float_arithmetic(Builder& b, Opcode opcode, Operands x) {
   }
 }
 
-llvm::Value* integer_arithmetic(Builder& b, Opcode opcode, Type type, Operands x) {
+llvm::Value* integer_arithmetic(Builder& b, Opcode opcode, Type type, Arguments x) {
   const bool is_signed = type.is_signed();
   switch (opcode) {
     case Opcode::Add: return b.CreateAdd(x[0], x[1]);
@@ -167,7 +167,7 @@ llvm::Type* to_llvm(llvm::LLVMContext& context, Type type) {
   return type.lanes == 1 ? scalar : llvm::FixedVectorType::get(scalar, type.lanes);
 }
 
-llvm::Value* translate_arithmetic(Builder& b, const kernel::Instruction& instruction, Operands x) {
+llvm::Value* translate_arithmetic(Builder& b, const kernel::Instruction& instruction, Arguments x) {
   llvm::Type* result = to_llvm(b.getContext(), instruction.type);
   const Type type = x.empty() ? instruction.type : instruction.operands[0]->type;
   switch (instruction.opcode) {

@@ -12,10 +12,10 @@ namespace {
 using std::numbers::ln2;
 
 // Beyond this, 1 vanishes beside the square of a part.
-constexpr double kLarge = 0x1p28;
+constexpr double kLargePart = 0x1p28;
 
 Value is_large(const Complex& z) {
-  return (abs(z.re) > kLarge) | (abs(z.im) > kLarge);
+  return (abs(z.re) > kLargePart) | (abs(z.im) > kLargePart);
 }
 
 Value log_of_magnitude(const Complex& z) {
@@ -40,7 +40,7 @@ Complex log_with_excess(const Complex& z, Value excess) {
 }
 
 // With z = sin(u + iv) folded into the first quadrant: tan u = |x| / adjacent.
-struct Arcsine {
+struct ComplexArcsine {
   Value adjacent;
   Value v;
 };
@@ -48,7 +48,7 @@ struct Arcsine {
 // After Hull, Fairgrieve and Tang. cosh v = A, the mean of the distances from z to 1 and -1, so
 // adjacent = sqrt((A - x)(A + x)) and sinh v = sqrt((A - 1)(A + 1)). Of the two differences, one
 // is a plain sum of positive terms, and the other such a sum times y^2.
-Arcsine arcsine(const Complex& z) {
+ComplexArcsine arcsine(const Complex& z) {
   const Value x = abs(z.re);
   const Value y = abs(z.im);
   const Value left = hypot(x + 1.0, y);
@@ -87,11 +87,11 @@ Complex atanh_f64(const Complex& z) {
   const Value beside_pole = 0.5 * (ln2 - log(y));
   const Value half_length = hypot(0.5 * x, 0.5 * y);
   const Value far = select(is_infinite(z), 0.0, 0.25 * x / half_length / half_length);
-  Value re = select(equal(x, 1.0) & (y < 1 / kLarge), beside_pole, usual);
+  Value re = select(equal(x, 1.0) & (y < 1 / kLargePart), beside_pole, usual);
   re = select(equal(x, 0.0), 0.0, select(is_large(z), far, re));
 
   const Value angle = 0.5 * atan2(y + y, 0.0 - norm_plus(z, constant_like(x, -1)));
-  const Value is_quarter_turn = is_infinite(y) | (abs(x) + y > kLarge * kLarge);
+  const Value is_quarter_turn = is_infinite(y) | (abs(x) + y > kLargePart * kLargePart);
   return {copy_sign(re, z.re),
           copy_sign(select(is_quarter_turn, std::numbers::pi / 2, angle), z.im)};
 }

@@ -17,7 +17,7 @@ Value clamp(Value x, double low, double high) {
 }
 
 // x = n log(2) + r, where n is whole and |r| <= log(2)/2.
-struct Reduction {
+struct ReducedPower {
   Value n;
   /// An integer whose low bits are n plus the bias that was asked for.
   Value biased;
@@ -32,7 +32,7 @@ double shifter_for(Value x, int bias) {
   return 1.5 * two_to(mantissa_bits(x)) + bias;
 }
 
-Reduction reduce(Value x, int bias) {
+ReducedPower reduce_power(Value x, int bias) {
   const double shifter = shifter_for(x, bias);
   const Value shifted = multiply_add(x, std::numbers::log2e, shifter);
   const Value n = shifted - shifter;
@@ -80,7 +80,7 @@ Value short_exp_of_reduced(Value r) {
 
 // e^x 2^shift + addend, where the first term is a normal number. The result is not normalised.
 Pair exp_plus(Value x, int shift, double addend) {
-  const Reduction reduction = reduce(x, exponent_bias(x) + shift);
+  const ReducedPower reduction = reduce_power(x, exponent_bias(x) + shift);
   const Value scale = power_of_two(reduction.biased);
   const Value r = reduction.rounded_r;
   const Value curve = multiply_add(r * r, polynomial(r, kExpm1), reduction.r.low);
@@ -107,7 +107,8 @@ Value odd_polynomial(Value x, const Series& coefficients) {
 Value scaled_exp(Value x, int shift) {
   if (is_f32(x) && !has_fma(x)) return narrow(exp_for_f32(widen(x)) * two_to(shift));
 
-  const Reduction reduction = reduce(clamp_for_exp(x, shift), 2 * exponent_bias(x) + shift);
+  const ReducedPower reduction =
+      reduce_power(clamp_for_exp(x, shift), 2 * exponent_bias(x) + shift);
   if (!is_f32(x)) return scaled_exp_of_reduced(reduction.r, reduction.biased);
   return scale_in_halves(short_exp_of_reduced(reduction.rounded_r), reduction.biased);
 }
@@ -118,14 +119,14 @@ Value exp(Value x) {
 
 Value exp(const Pair& x) {
   const Value clamped = clamp_for_exp(x.high, 0);
-  const Reduction reduction = reduce(clamped, 2 * exponent_bias(clamped));
+  const ReducedPower reduction = reduce_power(clamped, 2 * exponent_bias(clamped));
   const Pair r = {reduction.r.high, reduction.r.low + select(equal(clamped, x.high), x.low, 0.0)};
   return scaled_exp_of_reduced(r, reduction.biased);
 }
 
 // The square is not rounded until the multiple of log(2) has been taken off.
 Value scaled_gaussian(Value x, Value tiny, const Pair& factor) {
-  const Reduction reduction = reduce(-x * x, 2 * exponent_bias(x));
+  const ReducedPower reduction = reduce_power(-x * x, 2 * exponent_bias(x));
   const Value high = multiply_add(-x, x, reduction.n * -kLn2(x)[0]);
   const Value low = multiply_add(reduction.n, -kLn2(x)[1], tiny);
   const Value r = high + low;
@@ -136,7 +137,7 @@ Value scaled_gaussian(Value x, Value tiny, const Pair& factor) {
 
 Value exp_for_f32(Value x) {
   const Value clamped = clamp(x, -200, 200);
-  const Reduction reduction = reduce(clamped, exponent_bias(x));
+  const ReducedPower reduction = reduce_power(clamped, exponent_bias(x));
   const Value r = multiply_add(reduction.n, -ln2, clamped);
   return short_exp_of_reduced(r) * power_of_two(reduction.biased);
 }
@@ -175,7 +176,7 @@ Value tanh(Value x) {
   // From 1 on, tanh(a) = 1 - 2/(e^2a + 1) damps the errors of the exponential fourfold.
   const Value a = abs(x);
   const Value doubled = min(saturation(x), a + a);
-  const Reduction reduction = reduce(doubled, exponent_bias(x));
+  const ReducedPower reduction = reduce_power(doubled, exponent_bias(x));
   const Value r = is_f32(x) ? fma(reduction.n, -ln2, doubled) : reduction.rounded_r;
   const Value scale = power_of_two(reduction.biased);
   const Value slope = multiply_add(polynomial(r, kExp), r, 1.0);

@@ -34,7 +34,7 @@ Pair dekker_product(Value a, Value b) {
           (((x.high * y.high - product) + x.high * y.low) + x.low * y.high) + x.low * y.low};
 }
 
-Value power_of_two(Value exponent) {
+Value two_to_the(Value exponent) {
   return from_bits(bitcast(exponent + kBias, Scalar::U64) << kMantissaBits);
 }
 
@@ -61,17 +61,17 @@ Value scaled_multiply_add(Value a, Value b, Value c) {
   const Value exponent = max(x.exponent + y.exponent, z.exponent - 60);
   const Pair product = dekker_product(x.significand, y.significand);
   const Pair sum =
-      exact_sum(z.significand * power_of_two(max(z.exponent - exponent, -160)), product.high);
+      exact_sum(z.significand * two_to_the(max(z.exponent - exponent, -160)), product.high);
   const Value tail = sum_to_odd(sum.low, product.low);
   const Value rounded = sum.high + tail;
 
   // Adding the least normal number makes the one rounding that of a subnormal result.
-  const Value least_normal = power_of_two(max(1 - kBias - exponent, 1 - kBias));
+  const Value least_normal = two_to_the(max(1 - kBias - exponent, 1 - kBias));
   const Value shifter = copy_sign(least_normal, rounded);
   const Pair shifted = exact_sum(shifter, sum.high);
   const Value subnormal = (shifted.high + sum_to_odd(shifted.low, tail)) - shifter;
   const Value result = select(abs(rounded) <= least_normal, copy_sign(subnormal, rounded), rounded);
-  return result * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+  return result * two_to_the(exponent >> 1) * two_to_the(exponent - (exponent >> 1));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace tenfold::math {
 namespace {
 
 // From here on, Stirling's formula takes over.
-constexpr double kLarge = 2.25;
+constexpr double kLargeArgument = 2.25;
 // Down to here, lgamma does without reflection.
 constexpr double kLowestDirect = -0.75;
 
@@ -26,7 +26,7 @@ struct LgammaTerms {
 
 LgammaTerms lgamma_terms(Value given) {
   const Value x = widen(given);
-  const Value is_large = x > kLarge;
+  const Value is_large = x > kLargeArgument;
   const Value is_near_two = x > 1.25;
   const Value is_near_one = x > 0.25;
   const Value t = select(is_near_two, x - 2.0, select(is_near_one, x - 1.0, x));
@@ -80,11 +80,12 @@ Value direct_digamma(Value given) {
   const Value curve = wide_polynomial(x - 1.0, kDigamma, given);
   const Value u = 1.0 / x;
   const Value tail = u * multiply_add(u, wide_polynomial(u, kDigammaTail, given), -0.5);
-  if (is_f32(given)) return select(x > kLarge, log_for_f32(x) + tail, (x - root[0]) * curve * u);
+  if (is_f32(given))
+    return select(x > kLargeArgument, log_for_f32(x) + tail, (x - root[0]) * curve * u);
 
   const Pair distance = exact_sum(x, constant_like(x, -root[0]));
   const Pair numerator = Pair{distance.high, distance.low - root[1]} * curve;
-  return select(x > kLarge, log(x) + tail, numerator.rounded() / x);
+  return select(x > kLargeArgument, log(x) + tail, numerator.rounded() / x);
 }
 
 // digamma(x) = digamma(1 - x) - pi cot(pi x).

@@ -10,7 +10,7 @@ namespace {
 
 // x = n pi/2 + r - excess, where |r| is about pi/4 at most. The excess is tiny, and is +0 for a
 // zero x, so that subtracting it keeps the sign.
-struct Reduction {
+struct ReducedAngle {
   /// An unsigned integer with the two low bits of n.
   Value quadrant;
   Value r;
@@ -18,7 +18,7 @@ struct Reduction {
 };
 
 // Subtracts the three pieces of pi/2 in turn, after Cody and Waite.
-Reduction reduce_moderate(Value x) {
+ReducedAngle reduce_moderate(Value x) {
   const std::span<const double> half_pi = kHalfPi(x);
   const double shifter = 1.5 * two_to(mantissa_bits(x));
   const Value shifted = multiply_add(x, 2 * std::numbers::inv_pi, shifter);
@@ -54,7 +54,7 @@ Pair fraction_to_pair(Value upper, Value lower) {
 
 // After Payne and Hanek, for an f64 of 2^10 or more: of the product with 2/pi, only the 128 bits
 // from the twos place down are formed. Earlier bits of 2/pi would add whole turns.
-Reduction reduce_huge(Value x) {
+ReducedAngle reduce_huge(Value x) {
   const Value bits = to_bits(abs(x));
   const Value significand = (bits & ((uint64_t{1} << 52) - 1)) | (uint64_t{1} << 52);
   // The table's units place is at position 63, and the significand's is worth 2^(field - 1075).
@@ -76,13 +76,13 @@ Reduction reduce_huge(Value x) {
           flip_sign(-r.low, x)};
 }
 
-Reduction reduce(Value x) {
+ReducedAngle reduce_angle(Value x) {
   const auto is_huge = [](const Values& in) {
     return abs(in[0]) > (is_f32(in[0]) ? 0x1p15 : 0x1p26);
   };
   const auto huge_lane = [](const Values& in) {
     const kernel::Type type = in[0].type();
-    const Reduction wide = reduce_huge(widen(in[0]));
+    const ReducedAngle wide = reduce_huge(widen(in[0]));
     const Value r = convert(wide.r, type.scalar);
     return Values{convert(wide.quadrant, type.as_unsigned().scalar), r,
                   convert((widen(r) - wide.r) + wide.excess, type.scalar)};
@@ -90,18 +90,18 @@ Reduction reduce(Value x) {
   const auto huge = [&](const Values& in) {
     return lane_by_lane(in[0], "reduce_angle.lane", huge_lane);
   };
-  const Reduction usual = reduce_moderate(x);
+  const ReducedAngle usual = reduce_moderate(x);
   const Values parts =
       patch({usual.quadrant, usual.r, usual.excess}, {x}, {"reduce_angle.huge", is_huge, huge});
   return {parts[0], parts[1], parts[2]};
 }
 
-Value sin_of_reduced(const Reduction& angle) {
+Value sin_of_reduced(const ReducedAngle& angle) {
   const Value z = angle.r * angle.r;
   return angle.r - multiply_add(-angle.r * z, polynomial(z, kSin), angle.excess);
 }
 
-Value cos_of_reduced(const Reduction& angle) {
+Value cos_of_reduced(const ReducedAngle& angle) {
   const Value r = angle.r;
   const Value z = r * r;
   const Value head = multiply_add(z, -0.5, 1.0);
@@ -122,21 +122,21 @@ Value is_odd(Value quadrant) {
 
 Value sin(Value x) {
   if (is_f32(x) && !has_fma(x)) return narrow(sin(widen(x)));
-  const Reduction angle = reduce(x);
+  const ReducedAngle angle = reduce_angle(x);
   const Value value = select(is_odd(angle.quadrant), cos_of_reduced(angle), sin_of_reduced(angle));
   return flip_sign(value, sign_from_bit(angle.quadrant, 1));
 }
 
 Value cos(Value x) {
   if (is_f32(x) && !has_fma(x)) return narrow(cos(widen(x)));
-  const Reduction angle = reduce(x);
+  const ReducedAngle angle = reduce_angle(x);
   const Value value = select(is_odd(angle.quadrant), sin_of_reduced(angle), cos_of_reduced(angle));
   return flip_sign(value, sign_from_bit(angle.quadrant + 1, 1));
 }
 
 Value tan(Value x) {
   if (is_f32(x)) return narrow(tan(widen(x)));
-  const Reduction angle = reduce(x);
+  const ReducedAngle angle = reduce_angle(x);
   const Value sine = sin_of_reduced(angle);
   const Value cosine = cos_of_reduced(angle);
   const Value odd = is_odd(angle.quadrant);

@@ -15,12 +15,12 @@ constexpr int32_t kCpu = 1;
 
 enum class Kind : uint8_t { Int = 0, UInt = 1, Float = 2, BFloat = 4, Complex = 5, Bool = 6 };
 
-struct DataType {
+struct DlpackType {
   Kind kind;
   uint8_t bits;
   uint16_t lanes = 1;
 
-  bool operator==(const DataType& other) const = default;
+  bool operator==(const DlpackType& other) const = default;
 };
 
 /// DLManagedTensor.
@@ -29,7 +29,7 @@ struct ManagedTensor {
   int32_t device_type;
   int32_t device_id;
   int32_t rank;
-  DataType type;
+  DlpackType type;
   const int64_t* dims;
   const int64_t* strides;
   uint64_t byte_offset;
@@ -39,7 +39,7 @@ struct ManagedTensor {
 
 struct TypePair {
   ElementType ours;
-  DataType theirs;
+  DlpackType theirs;
 };
 
 using enum ElementType;

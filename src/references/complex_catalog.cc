@@ -20,13 +20,13 @@ bool is_finite(Number z) {
   return std::isfinite(z.real()) && std::isfinite(z.imag());
 }
 
-struct UnaryRow {
+struct ComplexRow {
   const char* name;
   Expr (*op)(const Input&);
   Number (*exact)(Number);
 };
 
-const UnaryRow kUnary[] = {
+const ComplexRow kComplexUnary[] = {
     {"abs", tenfold::abs, complex::abs},       {"sqrt", tenfold::sqrt, complex::sqrt},
     {"exp", tenfold::exp, complex::exp},       {"expm1", tenfold::expm1, complex::expm1},
     {"log", tenfold::log, complex::log},       {"log1p", tenfold::log1p, complex::log1p},
@@ -38,7 +38,7 @@ const UnaryRow kUnary[] = {
     {"acosh", tenfold::acosh, complex::acosh}, {"atanh", tenfold::atanh, complex::atanh},
 };
 
-Promise promise_of(const UnaryRow& row, ElementType type) {
+Promise promise_of(const ComplexRow& row, ElementType type) {
   return {row.name, type, [&row](const Expr& z) { return row.op(z); },
           Reference::in_long_double([&row](Number z, Number) { return row.exact(z); }), kUlps};
 }
@@ -86,7 +86,7 @@ Promise power(ElementType type) {
 std::vector<Promise> complex_promises() {
   std::vector<Promise> promises;
   for (const ElementType type : {ElementType::C64, ElementType::C128}) {
-    for (const UnaryRow& row : kUnary) promises.push_back(promise_of(row, type));
+    for (const ComplexRow& row : kComplexUnary) promises.push_back(promise_of(row, type));
     promises.insert(promises.end(), {product(type), quotient(type), power(type)});
   }
   return promises;

@@ -15,7 +15,7 @@ namespace {
 /// One for all, so that a forked child can always find it free.
 std::mutex mutex;
 
-[[maybe_unused]] const int watches_forks =
+[[maybe_unused]] const int spare_blocks_watch_forks =
     pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
 
 }  // namespace

@@ -15,7 +15,7 @@ constexpr uint64_t kUtf8Flag = 1 << 11;
 constexpr uint64_t kFirstDayOf1980 = 0x21;
 constexpr uint64_t kMaxPlainMembers = 0xFFFF;
 
-struct Member {
+struct WrittenMember {
   std::string_view name;
   uint64_t offset = 0;
   uint64_t size = 0;
@@ -25,7 +25,7 @@ struct Member {
 };
 
 /// Empty unless the member needs zip64.
-std::string extras(const Member& member, std::initializer_list<uint64_t> values) {
+std::string extras(const WrittenMember& member, std::initializer_list<uint64_t> values) {
   std::string bytes;
   if (!member.needs_zip64()) return bytes;
   append_integer(bytes, 2, kZip64Tag);
@@ -35,7 +35,7 @@ std::string extras(const Member& member, std::initializer_list<uint64_t> values)
 }
 
 /// The fields that the local header and the directory have in common.
-void append_description(std::string& bytes, const Member& member, size_t extras_size) {
+void append_description(std::string& bytes, const WrittenMember& member, size_t extras_size) {
   const uint64_t size = member.needs_zip64() ? kSeeZip64 : member.size;
   append_integer(bytes, 2, member.needs_zip64() ? kZip64Version : kPlainVersion);
   append_integer(bytes, 2, kUtf8Flag);
@@ -49,14 +49,14 @@ void append_description(std::string& bytes, const Member& member, size_t extras_
   append_integer(bytes, 2, extras_size);
 }
 
-std::string local_header(const Member& member) {
+std::string local_header(const WrittenMember& member) {
   const std::string extra = extras(member, {member.size, member.size});
   std::string bytes(kLocalSignature);
   append_description(bytes, member, extra.size());
   return bytes.append(member.name).append(extra);
 }
 
-std::string directory_entry(const Member& member) {
+std::string directory_entry(const WrittenMember& member) {
   const std::string extra = extras(member, {member.size, member.size, member.offset});
   std::string bytes(kMemberSignature);
   append_integer(bytes, 2, kZip64Version);  // the writer's
@@ -95,7 +95,7 @@ std::string plain_end(uint64_t members, uint64_t size, uint64_t offset) {
 }  // namespace
 
 void ZipWriter::add(std::string_view name, std::initializer_list<std::string_view> pieces) {
-  Member member{.name = name, .offset = offset_};
+  WrittenMember member{.name = name, .offset = offset_};
   for (const std::string_view piece : pieces) {
     if (piece.empty()) continue;  // a null pointer would reset the checksum
     member.size += piece.size();

@@ -19,9 +19,9 @@ namespace {
 using kernel::Builder;
 
 /// An element of each result for every point of a box: in variables if the box is one vector.
-class Totals {
+class LineTotals {
  public:
-  Totals(const Job& job, const Box& box, int lanes) : builder_(job.builder()) {
+  LineTotals(const Job& job, const Box& box, int lanes) : builder_(job.builder()) {
     const int64_t count = product(box.dims);
     const bool is_one_vector = count <= lanes && contains(box.dims, count);
     for (const Shape& shape : job.node().shapes) {
@@ -117,7 +117,7 @@ class Scan {
   void advance_in_blocks(int64_t steps, int64_t block_steps) {
     const int64_t blocks = ceil_div(steps - 1, block_steps);
     PairwiseTotals tree(job_, starts_, blocks + 1, std::bind_front(&Scan::combine, this));
-    Totals& finished = finished_blocks_.emplace(job_, starts_, lanes_);
+    LineTotals& finished = finished_blocks_.emplace(job_, starts_, lanes_);
     const auto finish_block = [&](const Index& number) {
       for_each_start([&](const Point& start) {
         finished.set(start, tree.add(number, start, totals_.get(start)));
@@ -186,8 +186,8 @@ class Scan {
   int lanes_;
   /// The elements of one line in a vector.
   int step_;
-  Totals totals_;
-  std::optional<Totals> finished_blocks_;
+  LineTotals totals_;
+  std::optional<LineTotals> finished_blocks_;
 };
 
 }  // namespace

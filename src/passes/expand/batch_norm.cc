@@ -95,7 +95,7 @@ Replacement expand_gradient(Rewriter& b, const Node& node) {
   return f.results({f.apply(Op::Multiply, residual, gain), scale_gradient, offset_gradient});
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kBatchNormRules[] = {
     {"expand-batch-norm-inference", Op::BatchNormInference, expand_inference},
     {"expand-batch-norm-training", Op::BatchNormTraining, expand_training},
     {"expand-batch-norm-grad", Op::BatchNormGrad, expand_gradient},
@@ -104,7 +104,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules batch_norm_rules() {
-  return kRules;
+  return kBatchNormRules;
 }
 
 }  // namespace tenfold::passes

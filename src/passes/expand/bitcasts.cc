@@ -74,7 +74,7 @@ Replacement expand_bitcast_convert(Rewriter& b, const Node& node) {
   return expand_bitcast(b, node);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kBitcastRules[] = {
     {"expand-bitcast", Op::Bitcast, expand_bitcast},
     {"expand-bitcast-convert", Op::BitcastConvert, expand_bitcast_convert},
 };
@@ -82,7 +82,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules bitcast_rules() {
-  return kRules;
+  return kBitcastRules;
 }
 
 }  // namespace tenfold::passes

@@ -58,7 +58,7 @@ Replacement map_to_loop(Rewriter& b, const Node& map) {
   return b.reshape(last[1], map.shape().dims());
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kCallRules[] = {
     {"inline-call", Op::Call, inline_region},
     {"inline-fusion", Op::Fusion, inline_region},
     {"drop-copy", Op::Copy, forward_operands},
@@ -73,7 +73,7 @@ constexpr Rule kBarrierRules[] = {{"drop-barrier", Op::OptimizationBarrier, forw
 }  // namespace
 
 Rules call_rules() {
-  return kRules;
+  return kCallRules;
 }
 
 Rules barrier_rules() {

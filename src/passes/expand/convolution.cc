@@ -451,7 +451,7 @@ Replacement split_into_phases(Rewriter& b, const Node& node) {
 
 constexpr Rule kPhaseRules[] = {{"split-into-phases", Op::Convolution, split_into_phases}};
 
-constexpr Rule kRules[] = {{"convolution-to-dot", Op::Convolution, convolution_to_dot}};
+constexpr Rule kConvolutionRules[] = {{"convolution-to-dot", Op::Convolution, convolution_to_dot}};
 
 }  // namespace
 
@@ -460,7 +460,7 @@ Rules phase_rules() {
 }
 
 Rules convolution_rules() {
-  return kRules;
+  return kConvolutionRules;
 }
 
 }  // namespace tenfold::passes

@@ -120,7 +120,7 @@ Replacement drop_empty_operands(Rewriter& b, const Node& node) {
   }
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kEmptyArrayRules[] = {
     {"replace-empty-results", {}, replace_empty_results},
     {"drop-empty-operands", {}, drop_empty_operands},
 };
@@ -128,7 +128,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules empty_array_rules() {
-  return kRules;
+  return kEmptyArrayRules;
 }
 
 }  // namespace tenfold::passes

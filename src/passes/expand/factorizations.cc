@@ -196,7 +196,7 @@ Replacement unroll_lu(Rewriter& b, const Node& node) {
   return Values{stack(b, factors, axis), stack(b, pivots, axis), stack(b, permutation, axis)};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kFactorizationRules[] = {
     {"unroll-cholesky", Op::Cholesky, unroll_cholesky},
     {"unroll-lu", Op::Lu, unroll_lu},
     {"unroll-triangular-solve", Op::TriangularSolve, unroll_triangular_solve},
@@ -205,7 +205,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules factorization_rules() {
-  return kRules;
+  return kFactorizationRules;
 }
 
 }  // namespace tenfold::passes

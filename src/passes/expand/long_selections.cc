@@ -52,12 +52,12 @@ Replacement split_long_top_k(Rewriter& b, const Node& node) {
   return Values{b.reshape(best[0], dims), b.reshape(positions, dims)};
 }
 
-constexpr Rule kRules[] = {{"split-long-topk", Op::TopK, split_long_top_k}};
+constexpr Rule kLongSelectionRules[] = {{"split-long-topk", Op::TopK, split_long_top_k}};
 
 }  // namespace
 
 Rules long_selection_rules() {
-  return kRules;
+  return kLongSelectionRules;
 }
 
 }  // namespace tenfold::passes

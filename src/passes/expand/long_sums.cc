@@ -208,7 +208,7 @@ Replacement find_extreme_then_position(Rewriter& b, const Node& node) {
   return Values{b.keep(node)[0], b.select(start_wins, with_start, first)};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kLongSumRules[] = {
     {"find-extreme-then-position", Op::Reduce, find_extreme_then_position},
     {"maximum-by-minimum", Op::Reduce, maximum_by_minimum},
     {"block-long-reduction", Op::Reduce, block_long_reduction},
@@ -218,7 +218,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules long_sum_rules() {
-  return kRules;
+  return kLongSumRules;
 }
 
 }  // namespace tenfold::passes

@@ -32,7 +32,7 @@ Replacement promote_accumulation(Rewriter& b, const Node& node) {
   return b.convert(wide, node.shape().type());
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kPromotionRules[] = {
     {"promote-dot", Op::Dot, promote_dot},
     {"promote-reduce", Op::Reduce, promote_accumulation},
     {"promote-scan", Op::Scan, promote_accumulation},
@@ -52,7 +52,7 @@ ElementType product_type(const Node& node) {
 }
 
 Rules promotion_rules() {
-  return kRules;
+  return kPromotionRules;
 }
 
 }  // namespace tenfold::passes

@@ -146,12 +146,13 @@ Replacement expand_random_bits(Rewriter& b, const Node& node) {
   return Values{stack(b, generated.state, 0), b.bitcast_convert(bits, shape.type())};
 }
 
-constexpr Rule kRules[] = {{"expand-random-bits", Op::RngBitGenerator, expand_random_bits}};
+constexpr Rule kRandomBitsRules[] = {
+    {"expand-random-bits", Op::RngBitGenerator, expand_random_bits}};
 
 }  // namespace
 
 Rules random_bits_rules() {
-  return kRules;
+  return kRandomBitsRules;
 }
 
 }  // namespace tenfold::passes

@@ -212,7 +212,7 @@ Replacement expand_select_and_scatter(Rewriter& b, const Node& node) {
   return b.reshape(flat, x.dims());
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kWindowRules[] = {
     {"reduce-window-to-scan", Op::ReduceWindow, reduce_window_to_scan},
     {"pad-into-window", Op::ReduceWindow, pad_into_window},
     {"skip-window-holes", Op::ReduceWindow, skip_window_holes},
@@ -223,7 +223,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules window_rules() {
-  return kRules;
+  return kWindowRules;
 }
 
 }  // namespace tenfold::passes

@@ -138,7 +138,7 @@ Replacement part_of_complex(Rewriter& /*b*/, const Node& part) {
   return complex.operands[part.op == Op::Real ? 0 : 1];
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kArithmeticRules[] = {
     {"drop-identity", kCommutative, drop_identity},
     {"subtract-zero", Op::Subtract, drop_zero_on_right},
     {"shift-by-zero", Op::ShiftLeft, drop_zero_on_right},
@@ -163,7 +163,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules arithmetic_rules() {
-  return kRules;
+  return kArithmeticRules;
 }
 
 }  // namespace tenfold::passes

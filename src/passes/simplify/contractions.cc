@@ -90,7 +90,7 @@ Replacement transpose_of_dot(Rewriter& b, const Node& transpose) {
   return b.op(Op::Dot, {dot.operands[1], dot.operands[0]}, attributes);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kContractionRules[] = {
     {"dot-to-product", Op::Dot, dot_to_product},
     {"transpose-into-dot", Op::Dot, transpose_into_dot},
     {"reduce-one-element", Op::Reduce, reduce_one_element},
@@ -101,7 +101,7 @@ constexpr Rule kResultRules[] = {{"transpose-of-dot", Op::Transpose, transpose_o
 }  // namespace
 
 Rules contraction_rules() {
-  return kRules;
+  return kContractionRules;
 }
 
 Rules dot_result_rules() {

@@ -94,7 +94,7 @@ Replacement drop_passed_check(Rewriter& b, const Node& check) {
   return splat_number(check.operands[0]) == 1.0 ? b.op(Op::AfterAll, {}) : Value();
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kControlRules[] = {
     {"drop-passed-check", Op::Check, drop_passed_check},
     {"decide-conditional", Op::Conditional, decide_conditional},
     {"sink-into-loop", Op::While, sink_into_loop},
@@ -106,7 +106,7 @@ constexpr Rule kExitRules[] = {{"forward-invariant-state", Op::While, forward_in
 }  // namespace
 
 Rules control_rules() {
-  return kRules;
+  return kControlRules;
 }
 
 Rules loop_exit_rules() {

@@ -39,7 +39,7 @@ Replacement squeeze_elementwise(Rewriter& b, const Node& node) {
   return b.reshape(b.copy(node, operands)[0], node.shape().dims());
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kElementwiseRules[] = {
     {"compute-before-broadcast", kElementwise, compute_before_broadcast},
     {"bitcast-before-broadcast", Op::BitcastConvert, compute_before_broadcast},
     {"squeeze-elementwise", kElementwise, squeeze_elementwise},
@@ -48,7 +48,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules elementwise_rules() {
-  return kRules;
+  return kElementwiseRules;
 }
 
 }  // namespace tenfold::passes

@@ -74,7 +74,7 @@ Replacement fold_constants(Rewriter& b, const Node& node) {
   return results;
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kFoldingRules[] = {
     {"splat-to-broadcast", Op::Constant, splat_to_broadcast},
     {"reshape-constant", Op::Reshape, reshape_constant},
     {"fold-constants", {}, fold_constants},
@@ -102,7 +102,7 @@ int64_t work_per_element(const Node& node) {
 }
 
 Rules folding_rules() {
-  return kRules;
+  return kFoldingRules;
 }
 
 }  // namespace tenfold::passes

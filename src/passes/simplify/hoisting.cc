@@ -33,12 +33,12 @@ Replacement hoist_invariant_code(Rewriter& b, const Node& loop) {
                       invariants.copy(b, bind_parameters(body, loop.operands), frontier), bind);
 }
 
-constexpr Rule kRules[] = {{"hoist-invariant-code", Op::While, hoist_invariant_code}};
+constexpr Rule kHoistingRules[] = {{"hoist-invariant-code", Op::While, hoist_invariant_code}};
 
 }  // namespace
 
 Rules hoisting_rules() {
-  return kRules;
+  return kHoistingRules;
 }
 
 }  // namespace tenfold::passes

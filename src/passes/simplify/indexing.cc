@@ -99,7 +99,7 @@ Replacement update_whole_array(Rewriter& /*b*/, const Node& node) {
   return node.operands[1].shape() == node.shape() ? node.operands[1] : Value{};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kIndexingRules[] = {
     {"gather-to-dynamic-slice", Op::Gather, gather_to_dynamic_slice},
     {"scatter-to-update", Op::Scatter, scatter_to_update},
     {"dynamic-slice-to-slice", Op::DynamicSlice, dynamic_slice_to_slice},
@@ -112,7 +112,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules indexing_rules() {
-  return kRules;
+  return kIndexingRules;
 }
 
 }  // namespace tenfold::passes

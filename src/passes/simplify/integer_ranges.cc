@@ -65,7 +65,7 @@ Replacement bound_loop_counters(Rewriter& b, const Node& loop) {
                {loop.regions[0], b.region(body.name, loop.shapes, with_ranges)});
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kRangeRules[] = {
     {"decide-by-range", kElementwise, decide_by_range},
     {"bound-loop-counters", Op::While, bound_loop_counters},
 };
@@ -73,7 +73,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules range_rules() {
-  return kRules;
+  return kRangeRules;
 }
 
 }  // namespace tenfold::passes

@@ -34,7 +34,7 @@ Replacement fuse_multiply_add(Rewriter& b, const Node& sum) {
   return b.op(Op::MultiplyAdd, operands);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kMultiplyAddRules[] = {
     {"fuse-multiply-add", Op::Add, fuse_multiply_add},
     {"fuse-multiply-subtract", Op::Subtract, fuse_multiply_add},
 };
@@ -42,7 +42,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules multiply_add_rules() {
-  return kRules;
+  return kMultiplyAddRules;
 }
 
 }  // namespace tenfold::passes

@@ -86,7 +86,7 @@ Replacement add_zeros_first(Rewriter& b, const Node& sum) {
   return {};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kPaddedSumRules[] = {
     {"add-piece-in-place", Op::Add, add_piece_in_place},
     {"add-zeros-first", Op::Add, add_zeros_first},
 };
@@ -94,7 +94,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules padded_sum_rules() {
-  return kRules;
+  return kPaddedSumRules;
 }
 
 }  // namespace tenfold::passes

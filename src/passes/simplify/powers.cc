@@ -58,7 +58,7 @@ Replacement power_in_double(Rewriter& b, const Node& power) {
   return b.convert(expand_power(b, wide, *exponent), ElementType::F32);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kPowerRules[] = {
     {"exact-power", Op::Power, exact_power},
     {"power-in-double", Op::Power, power_in_double},
 };
@@ -66,7 +66,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules power_rules() {
-  return kRules;
+  return kPowerRules;
 }
 
 }  // namespace tenfold::passes

@@ -223,7 +223,7 @@ Replacement nest_wide_concatenate(Rewriter& b, const Node& concatenate) {
   return b.concatenate(std::move(groups), axis);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kSliceRules[] = {
     {"drop-idle-slice", Op::Slice, drop_idle_slice},
     {"merge-slices", Op::Slice, merge_slices},
     {"slice-of-broadcast", Op::Slice, slice_of_broadcast},
@@ -244,7 +244,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules slice_rules() {
-  return kRules;
+  return kSliceRules;
 }
 
 }  // namespace tenfold::passes

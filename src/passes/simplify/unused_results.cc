@@ -115,7 +115,7 @@ Replacement drop_unused_sort_operands(Rewriter& b, const Node& sort) {
   return spread(results, kept, sort.shapes.size());
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kUnusedResultRules[] = {
     {"drop-dead-loop-state", Op::While, drop_dead_loop_state},
     {"trim-branches", Op::Conditional, trim_branches},
     {"drop-unused-sort-operands", Op::Sort, drop_unused_sort_operands},
@@ -124,7 +124,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules unused_result_rules() {
-  return kRules;
+  return kUnusedResultRules;
 }
 
 }  // namespace tenfold::passes

@@ -146,7 +146,7 @@ Replacement reverse_of_broadcast(Rewriter& b, const Node& reverse) {
   return b.copy(broadcast, {b.reverse(broadcast.operands[0], axes)});
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kViewRules[] = {
     {"iota-to-vector", Op::Iota, iota_to_vector},
     {"drop-idle-reshape", Op::Reshape, drop_idle_reshape},
     {"merge-reshapes", Op::Reshape, merge_reshapes},
@@ -169,7 +169,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 Rules view_rules() {
-  return kRules;
+  return kViewRules;
 }
 
 }  // namespace tenfold::passes

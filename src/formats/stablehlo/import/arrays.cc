@@ -256,7 +256,7 @@ Bundles import_rng(const Site& site) {
                      site.known_operand(2)));
 }
 
-constexpr Handler kHandlers[] = {
+constexpr Handler kArrayHandlers[] = {
     {"arith.constant", import_constant},
     {"stablehlo.batch_norm_grad", batch_norm<Op::BatchNormGrad>},
     {"stablehlo.batch_norm_inference", batch_norm<Op::BatchNormInference>},
@@ -300,7 +300,7 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 
 std::span<const Handler> array_handlers() {
-  return kHandlers;
+  return kArrayHandlers;
 }
 
 Bundles import_constant(const Site& site) {

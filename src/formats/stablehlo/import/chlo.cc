@@ -90,7 +90,7 @@ Bundles import_top_k(const Site& site) {
                 {{Attr::Count, site.integer("k")}, {Attr::Largest, true}});
 }
 
-constexpr Handler kHandlers[] = {
+constexpr Handler kChloHandlers[] = {
     {"chlo.broadcast_add", broadcasting<Op::Add>},
     {"chlo.broadcast_and", broadcasting<Op::And>},
     {"chlo.broadcast_atan2", broadcasting<Op::Atan2>},
@@ -125,7 +125,7 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 
 std::span<const Handler> chlo_handlers() {
-  return kHandlers;
+  return kChloHandlers;
 }
 
 }  // namespace tenfold::mlir

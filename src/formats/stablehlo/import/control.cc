@@ -70,7 +70,7 @@ Bundles on_leaves(const Site& site) {
   return site.as_results(site.builder().add(Which, leaves_of(site.operands())));
 }
 
-constexpr Handler kHandlers[] = {
+constexpr Handler kControlHandlers[] = {
     {"builtin.unrealized_conversion_cast", import_identity},
     {"func.call", import_call},
     {"stablehlo.after_all", on_leaves<Op::AfterAll>},
@@ -88,7 +88,7 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 
 std::span<const Handler> control_handlers() {
-  return kHandlers;
+  return kControlHandlers;
 }
 
 }  // namespace tenfold::mlir

@@ -98,7 +98,7 @@ Value of_all_members(const Site& site, Value x, const Attributes& among) {
 }
 
 /// The last operand holds, for each of the others, its source's position in the group.
-Bundles import_broadcast(const Site& site) {
+Bundles import_collective_broadcast(const Site& site) {
   const Attributes among = participants(site);
   if (!flag(site, "has_dynamic_root")) return on_each_array(site, Op::CollectiveBroadcast, among);
   GraphBuilder& b = site.builder();
@@ -155,13 +155,13 @@ Bundles import_transfer(const Site& site) {
       site.builder().add(Which, leaves_of(site.operands()), attributes, {}, site.result_leaves()));
 }
 
-constexpr Handler kHandlers[] = {
+constexpr Handler kDeviceHandlers[] = {
     {"stablehlo.all_gather", import_all_gather},
     {"stablehlo.all_reduce", import_all_reduce},
     {"stablehlo.all_to_all", import_all_to_all},
     {"stablehlo.async_done", import_identity},
     {"stablehlo.async_start", import_inline},
-    {"stablehlo.collective_broadcast", import_broadcast},
+    {"stablehlo.collective_broadcast", import_collective_broadcast},
     {"stablehlo.collective_permute", import_permute},
     {"stablehlo.collective_reduce", import_reduce_to_first},
     {"stablehlo.cross-replica-sum", import_cross_replica_sum},
@@ -177,7 +177,7 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 
 std::span<const Handler> device_handlers() {
-  return kHandlers;
+  return kDeviceHandlers;
 }
 
 }  // namespace tenfold::mlir

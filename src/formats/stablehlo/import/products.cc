@@ -168,7 +168,7 @@ Bundles import_triangular_solve(const Site& site) {
                  {Attr::Transposition, transposition}});
 }
 
-constexpr Handler kHandlers[] = {
+constexpr Handler kProductHandlers[] = {
     {"stablehlo.cholesky", import_cholesky},
     {"stablehlo.convolution", import_convolution},
     {"stablehlo.dot", import_dot},
@@ -182,7 +182,7 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 
 std::span<const Handler> product_handlers() {
-  return kHandlers;
+  return kProductHandlers;
 }
 
 }  // namespace tenfold::mlir

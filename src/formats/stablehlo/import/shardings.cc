@@ -69,7 +69,7 @@ Bundles import_manual_computation(const Site& site) {
                                             {body}, site.result_leaves()));
 }
 
-constexpr Handler kHandlers[] = {
+constexpr Handler kShardingHandlers[] = {
     {"sdy.all_gather", import_identity},
     {"sdy.all_reduce", import_identity},
     {"sdy.all_slice", import_identity},
@@ -91,7 +91,7 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 
 std::span<const Handler> sharding_handlers() {
-  return kHandlers;
+  return kShardingHandlers;
 }
 
 Bundles with_stated_shardings(const Site& site, Bundles results) {

@@ -41,7 +41,7 @@ void read_enum(Lexer& in, const Clause& clause, NamedAttributes& out) {
   add(out, clause.attribute, enum_value(in, clause));
 }
 
-void accept_enum(Lexer& in, const Clause& clause, NamedAttributes& out) {
+void accept_enum_clause(Lexer& in, const Clause& clause, NamedAttributes& out) {
   if (!in.peek_identifier().empty()) read_enum(in, clause, out);
 }
 
@@ -168,7 +168,7 @@ constexpr Clause kClauses[] = {
   {"stablehlo.broadcast",                "sizes",            "broadcast_sizes"},
   {"stablehlo.broadcast_in_dim",         "dims",             "broadcast_dimensions"},
   {"stablehlo.compare",                  kLeading,           "comparison_direction",   read_enum,   "stablehlo.comparison_direction"},
-  {"stablehlo.compare",                  kTrailing,          "compare_type",           accept_enum, "stablehlo.comparison_type"},
+  {"stablehlo.compare",                  kTrailing,          "compare_type",           accept_enum_clause, "stablehlo.comparison_type"},
   {"stablehlo.composite",                kLeading,           "name"},
   {"stablehlo.concatenate",              "dim",              "dimension"},
   {"stablehlo.convolution",              "dim_numbers",      "dimension_numbers",      read_axes,   "stablehlo.conv"},

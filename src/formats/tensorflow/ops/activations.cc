@@ -80,7 +80,7 @@ Expr tanh_gradient(const Expr& y, const Expr& dy) {
   return dy * (1 - y * y);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kActivationOps[] = {
     {"Elu", unary<elu>},
     {"EluGrad", gradient<elu_gradient>},
     {"LeakyRelu", leaky_relu},
@@ -104,7 +104,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows activation_ops() {
-  return kOps;
+  return kActivationOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -160,7 +160,7 @@ Expr rsqrt_gradient(const Expr& y, const Expr& dy) {
   return select(dy == 0, 0, -0.5 * (dy * root) * square(root));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kArithmeticOps[] = {
     {"Abs ComplexAbs", unary<abs>},
     {"Acos", unary<acos>},
     {"Acosh", unary<acosh>},
@@ -220,7 +220,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows arithmetic_ops() {
-  return kOps;
+  return kArithmeticOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <limits>
+
 #include "formats/tensorflow/ops/table.h"
 #include "ir/builder/formulas.h"
 
 // Small constructions that several families of ops share.
 namespace tenfold::tensorflow {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Such as "[2,3]".
 std::string shown_dims(const Dims& dims);

@@ -106,7 +106,7 @@ Results optional_get_value(const Operation& op) {
   return parts;
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kBasicOps[] = {
     {"Assert", assertion},
     {"Const", constant},
     {"ControlTrigger DisableCopyOnRead NoOp", nothing},
@@ -125,7 +125,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows basic_ops() {
-  return kOps;
+  return kBasicOps;
 }
 
 }  // namespace tenfold::tensorflow

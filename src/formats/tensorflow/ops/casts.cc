@@ -88,7 +88,7 @@ Results reinterpret(const Operation& op) {
                  dims);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kCastOps[] = {
     {"Bitcast", reinterpret},
     {"Cast", cast},
 };
@@ -96,7 +96,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows cast_ops() {
-  return kOps;
+  return kCastOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -91,7 +91,7 @@ Results lower_reduce(const Operation& op) {
   return finished(op, all_reduce(op.input(0), merge_function(op), among));
 }
 
-Results lower_gather(const Operation& op) {
+Results lower_collective_gather(const Operation& op) {
   const Participants among = on_own_channel(op, ranked_groups_of(op));
   return all_gather(op.input(0), 0, group_size(op), among);
 }
@@ -115,10 +115,10 @@ Results lower_sharding(const Operation& op) {
   return with_sharding(op.input(0), sharding.text);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kCollectiveOps[] = {
     {"CollectiveAllToAllV2", lower_all_to_all},
     {"CollectiveAssignGroupV2", assign_group, "group_size group_key"},
-    {"CollectiveGatherV2", lower_gather},
+    {"CollectiveGatherV2", lower_collective_gather},
     {"CollectiveReduceScatterV2", lower_reduce_scatter},
     {"CollectiveReduceV2", lower_reduce},
     {"XlaSharding", lower_sharding},
@@ -127,11 +127,11 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows collective_ops() {
-  return kOps;
+  return kCollectiveOps;
 }
 
 bool needs_other_devices(std::string_view name) {
-  return std::ranges::find(kOps, name, &OpRow::names) != std::end(kOps);
+  return std::ranges::find(kCollectiveOps, name, &OpRow::names) != std::end(kCollectiveOps);
 }
 
 }  // namespace tenfold::tensorflow

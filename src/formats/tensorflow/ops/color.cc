@@ -98,7 +98,7 @@ Results lower_adjust_contrast(const Operation& op) {
   return convert((images - mean) * amount(op) + mean, op.input(0).type());
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kColorOps[] = {
     {"AdjustContrastv2", lower_adjust_contrast},
     {"AdjustHue", lower_adjust_hue},
     {"AdjustSaturation", lower_adjust_saturation},
@@ -109,7 +109,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows color_ops() {
-  return kOps;
+  return kColorOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -50,7 +50,7 @@ Results both_sides(const Operation& op) {
   return Tensors(2, keeps_reference ? op.tensor(0) : op.importer().snapshot(op.tensor(0)));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kControlOps[] = {
     {"Case StatelessCase", switch_case},
     {"Enter Exit LoopCond NextIteration RefEnter", nullptr},  // See import/frames.h.
     {"If StatelessIf", if_else},
@@ -63,7 +63,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows control_ops() {
-  return kOps;
+  return kControlOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -231,7 +231,7 @@ Results dilate(const Operation& op) {
   return reduce_with(op, Op::Maximum, terms, sequence(4, 4));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kConvolutionOps[] = {
     {"Conv", convolve_batches},
     {"Conv2D", convolve<4>},
     {"Conv2DBackpropInput Conv2DBackpropInputV2", backprop_input<4>},
@@ -250,7 +250,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows convolution_ops() {
-  return kOps;
+  return kConvolutionOps;
 }
 
 }  // namespace tenfold::tensorflow

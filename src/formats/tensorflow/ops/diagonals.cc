@@ -171,7 +171,7 @@ Results lower_matrix_band_part(const Operation& op) {
   return select(broadcast(is_kept, x.dims()), x, 0);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kDiagonalOps[] = {
     {"Diag", lower_diag},
     {"DiagPart", lower_diag_part},
     {"MatrixDiag MatrixDiagV2 MatrixDiagV3", lower_matrix_diag},
@@ -183,7 +183,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows diagonal_ops() {
-  return kOps;
+  return kDiagonalOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -96,7 +96,7 @@ Results lower_any(const Operation& op) {
   return transform(op, kKind, given_lengths(op, sizes.size()));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kFourierOps[] = {
     {"FFT", lower_fixed<Forward, 1>},         {"FFT2D", lower_fixed<Forward, 2>},
     {"FFT3D", lower_fixed<Forward, 3>},       {"FFTND", lower_any<Forward>},
     {"IFFT", lower_fixed<Inverse, 1>},        {"IFFT2D", lower_fixed<Inverse, 2>},
@@ -110,7 +110,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows fourier_ops() {
-  return kOps;
+  return kFourierOps;
 }
 
 }  // namespace tenfold::tensorflow

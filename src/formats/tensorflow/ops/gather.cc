@@ -90,7 +90,7 @@ Results lower_dynamic_stitch(const Operation& op) {
   return scatter_rows(zeros, integer_array(op, ElementType::S32, targets), rows, Combine::Replace);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kGatherOps[] = {
     {"Gather GatherV2", lower_gather},
     {"ResourceGather", lower_resource_gather},
     {"GatherNd", lower_gather_nd},
@@ -101,7 +101,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows gather_ops() {
-  return kOps;
+  return kGatherOps;
 }
 
 }  // namespace tenfold::tensorflow

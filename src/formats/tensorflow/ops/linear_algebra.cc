@@ -246,7 +246,7 @@ Results lower_least_squares(const Operation& op) {
                   solve_normal_equations(op, times(flipped, a), regularizer, times(flipped, b)));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kLinearAlgebraOps[] = {
     {"Cholesky", lower_cholesky},
     {"LogMatrixDeterminant", lower_log_determinant, "sign log_abs_determinant"},
     {"Lu", lower_lu, "lu p"},
@@ -263,7 +263,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows linear_algebra_ops() {
-  return kOps;
+  return kLinearAlgebraOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -101,7 +101,7 @@ Results element_shape(const Operation& op) {
   return dims ? integer_array(op, type, *dims) : integer_array(op, type, {-1}, Dims());
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kListOps[] = {
     {"EmptyTensorList", empty_list},
     {"TensorListConcat TensorListConcatV2", concatenate_items, "tensor lengths"},
     {"TensorListElementShape", element_shape},
@@ -123,7 +123,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows list_ops() {
-  return kOps;
+  return kListOps;
 }
 
 }  // namespace tenfold::tensorflow

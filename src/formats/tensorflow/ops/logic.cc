@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 
 #include "formats/tensorflow/ops/elementwise.h"
 #include "ir/element_type.h"
 
 namespace tenfold::tensorflow {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 bool can_broadcast(const Dims& a, const Dims& b) {
   const auto fit = [](int64_t m, int64_t n) { return m == n || m == 1 || n == 1; };
@@ -94,7 +91,7 @@ Expr count_ones(const Expr& x) {
   return convert(population_count(x), ElementType::U8);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kLogicOps[] = {
     {"ApproximateEqual", approximately_equal},
     {"BitwiseAnd LogicalAnd", binary<std::bit_and{}>},
     {"BitwiseOr LogicalOr", binary<std::bit_or{}>},
@@ -121,7 +118,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows logic_ops() {
-  return kOps;
+  return kLogicOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -226,7 +226,7 @@ Results sparse_cross_entropy(const Operation& op) {
                convert(select(is_label, probabilities - 1, probabilities), logits.type())};
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kNormalizationOps[] = {
     {"BiasAdd BiasAddV1", bias_add},
     {"BiasAddGrad", bias_add_grad},
     {"FusedBatchNorm FusedBatchNormV2", fused_batch_norm,
@@ -248,7 +248,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows normalization_ops() {
-  return kOps;
+  return kNormalizationOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -182,7 +182,7 @@ Results apply(const Operation& op) {
   return op.node().op.starts_with("Resource") ? Results() : Results(op.tensor(0));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kOptimizerOps[] = {
     {"ResourceApplyGradientDescent ApplyGradientDescent", apply<gradient_descent>},
     {"ResourceApplyProximalGradientDescent ApplyProximalGradientDescent",
      apply<proximal_gradient_descent>},
@@ -203,7 +203,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows optimizer_ops() {
-  return kOps;
+  return kOptimizerOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -192,7 +192,7 @@ Results lower_in_data_format(const Operation& op) {
   return transpose(move_blocks(images, block_size(op)), inverse_permutation(order));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kPadOps[] = {
     {"Pad PadV2", lower_pad},
     {"MirrorPad", lower_mirror_pad},
     {"MirrorPadGrad", lower_mirror_pad_grad},
@@ -205,7 +205,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows pad_ops() {
-  return kOps;
+  return kPadOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -203,7 +203,7 @@ Results average_pool_grad(const Operation& op) {
   return convert(reduce_window(shares, 0, sliding.transposed(), add), input.type());
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kPoolingOps[] = {
     {"MaxPool MaxPoolV2", max_pool<4>},
     {"MaxPoolGrad MaxPoolGradV2", max_pool_grad},
     {"MaxPoolGradGrad MaxPoolGradGradV2", max_pool_grad_grad<4>},
@@ -221,7 +221,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows pooling_ops() {
-  return kOps;
+  return kPoolingOps;
 }
 
 }  // namespace tenfold::tensorflow

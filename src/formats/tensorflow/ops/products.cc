@@ -232,7 +232,7 @@ Results einsum(const Operation& op) {
   return contract(op, std::move(terms), output);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kProductOps[] = {
     {"MatMul", mat_mul},
     {"BatchMatMul", equal_batch_mat_mul},
     {"BatchMatMulV2 BatchMatMulV3", batch_mat_mul},
@@ -242,7 +242,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows product_ops() {
-  return kOps;
+  return kProductOps;
 }
 
 }  // namespace tenfold::tensorflow

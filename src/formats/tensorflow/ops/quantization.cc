@@ -178,7 +178,7 @@ Results round_trip_gradient(const Operation& op) {
 
 constexpr std::string_view kFakeGradients = "backprops_wrt_input backprop_wrt_min backprop_wrt_max";
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kQuantizationOps[] = {
     {"FakeQuantWithMinMaxArgs", fake_quantize<Bounds::Attributes>},
     {"FakeQuantWithMinMaxArgsGradient", fake_quantize_gradient<Bounds::Attributes>},
     {"FakeQuantWithMinMaxVars", fake_quantize<Bounds::Scalars>},
@@ -195,7 +195,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows quantization_ops() {
-  return kOps;
+  return kQuantizationOps;
 }
 
 }  // namespace tenfold::tensorflow

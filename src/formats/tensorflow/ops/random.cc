@@ -194,7 +194,7 @@ Results skip(const Operation& op) {
   return {};
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kRandomOps[] = {
     {"Multinomial", multinomial<Source::Fresh>},
     {"RandomShuffle", shuffle<Source::Fresh>},
     {"RandomStandardNormal", normal<Source::Fresh, random_normal>},
@@ -223,7 +223,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows random_ops() {
-  return kOps;
+  return kRandomOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -249,7 +249,7 @@ Results lower_roll(const Operation& op) {
   return x;
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kRearrangingOps[] = {
     {"Reshape", lower_reshape},
     {"Squeeze", lower_squeeze},
     {"ExpandDims", lower_expand_dims},
@@ -273,7 +273,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows rearranging_ops() {
-  return kOps;
+  return kRearrangingOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -3,7 +3,6 @@
 #include "formats/tensorflow/ops/reductions.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "ir/builder/trace.h"
 #include "ir/element_type.h"
@@ -11,8 +10,6 @@
 
 namespace tenfold::tensorflow {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 int64_t reduction_axis(int64_t axis, int64_t rank) {
   require(axis >= -rank && axis < rank,
@@ -123,7 +120,7 @@ Results running_log_sum(const Operation& op) {
   });
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kReductionOps[] = {
     {"All", reduction<combined<Op::And>>},
     {"Any", reduction<combined<Op::Or>>},
     {"ArgMax", best_position<Op::Maximum>},
@@ -154,7 +151,7 @@ Expr prefix_scan(const Expr& x, int64_t axis, const BinaryFunction& combine, boo
 }
 
 OpRows reduction_ops() {
-  return kOps;
+  return kReductionOps;
 }
 
 }  // namespace tenfold::tensorflow

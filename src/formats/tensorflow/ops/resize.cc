@@ -200,7 +200,7 @@ Results lower_nearest_gradient(const Operation& op) {
   return resize_gradient<plan_by<nearest_taps>>(op, source);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kResizeOps[] = {
     {"ResizeArea", lower_resize<plan_by<area_taps>>},
     {"ResizeBicubic", lower_resize<plan_by<cubic_taps>>},
     {"ResizeBicubicGrad", lower_gradient<plan_by<cubic_taps>>},
@@ -215,7 +215,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows resize_ops() {
-  return kOps;
+  return kResizeOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -68,7 +68,7 @@ Results lower_inplace(const Operation& op) {
   return scatter_rows(x, rows, op.input(2), combine);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kScatterOps[] = {
     {"ScatterNd", lower_scatter_nd},
     {"TensorScatterUpdate", lower_tensor_scatter<Replace>},
     {"TensorScatterAdd ScatterNdNonAliasingAdd", lower_tensor_scatter<Add>},
@@ -95,7 +95,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows scatter_ops() {
-  return kOps;
+  return kScatterOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -149,7 +149,7 @@ Results histogram(const Operation& op) {
   return reshape(fill_bins(op, bins, ones, size), {size});
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kSearchOps[] = {
     {"Bincount", bincount},
     {"Bucketize", bucketize},
     {"DenseBincount", dense_bincount},
@@ -183,7 +183,7 @@ Expr search_rows(const Operation& op, const Expr& rows, const Expr& values, Side
 }
 
 OpRows search_ops() {
-  return kOps;
+  return kSearchOps;
 }
 
 }  // namespace tenfold::tensorflow

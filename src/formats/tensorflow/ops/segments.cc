@@ -132,7 +132,7 @@ Results lower_sparse_segments_grad(const Operation& op) {
   return convert(sum_segments(op, shares, rows, count), gradient.type());
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kSegmentOps[] = {
     {"UnsortedSegmentSum SegmentSumV2", lower_unsorted_segments<Add>},
     {"UnsortedSegmentProd SegmentProdV2", lower_unsorted_segments<Multiply>},
     {"UnsortedSegmentMin SegmentMinV2", lower_unsorted_segments<Minimum>},
@@ -154,7 +154,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows segment_ops() {
-  return kOps;
+  return kSegmentOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -199,7 +199,7 @@ Results lower_data_format_vec_permute(const Operation& op) {
   return take(op, x, positions_of_letters(op, S32, formats.target, formats.source), 0);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kShapeOps[] = {
     {"Shape ShapeN", lower_shape},
     {"Size", lower_size},
     {"Rank", lower_rank},
@@ -217,7 +217,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows shape_ops() {
-  return kOps;
+  return kShapeOps;
 }
 
 }  // namespace tenfold::tensorflow

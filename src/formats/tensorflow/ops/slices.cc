@@ -313,7 +313,7 @@ Results lower_strided_slice_assign(const Operation& op) {
   return variable_outputs(op);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kSliceOps[] = {
     {"Slice", lower_slice},
     {"StridedSlice", lower_strided_slice},
     {"StridedSliceGrad", lower_strided_slice_grad},
@@ -324,7 +324,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows slice_ops() {
-  return kOps;
+  return kSliceOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -104,7 +104,7 @@ Results lower_one_hot(const Operation& op) {
                 op.input_of_rank(3, 0));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kSourceOps[] = {
     {"Fill", lower_fill},      {"ZerosLike", lower_zeros_like}, {"OnesLike", lower_ones_like},
     {"Empty", lower_empty},    {"Range", lower_range},          {"LinSpace", lower_lin_space},
     {"OneHot", lower_one_hot},
@@ -113,7 +113,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows source_ops() {
-  return kOps;
+  return kSourceOps;
 }
 
 }  // namespace tenfold::tensorflow

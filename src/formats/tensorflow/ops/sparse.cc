@@ -75,7 +75,7 @@ Results lower_sparse_dense_matmul(const Operation& op) {
   return convert(scatter_rows(zeros, coordinates(1 - inner), terms, Combine::Add), dense.type());
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kSparseOps[] = {
     {"SparseToDense", lower_sparse_to_dense},
     {"SparseTensorDenseAdd", lower_sparse_dense_add},
     {"SparseTensorDenseMatMul", lower_sparse_dense_matmul},
@@ -84,7 +84,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows sparse_ops() {
-  return kOps;
+  return kSparseOps;
 }
 
 }  // namespace tenfold::tensorflow

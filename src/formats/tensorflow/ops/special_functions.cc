@@ -15,7 +15,6 @@ using std::numbers::pi;
 using std::numbers::sqrt2;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Expr precise(const Expr& x) {
   return convert(x, ElementType::F64);
@@ -169,7 +168,7 @@ Results incomplete_beta(const Operation& op) {
   return convert(select(is_valid, result, kNan), inputs[0].type());
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kSpecialFunctionOps[] = {
     {"BesselI0", precise_unary<unscaled<bessel_i0e>>},
     {"BesselI0e", precise_unary<bessel_i0e>},
     {"BesselI1", precise_unary<unscaled<bessel_i1e>>},
@@ -190,7 +189,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows special_function_ops() {
-  return kOps;
+  return kSpecialFunctionOps;
 }
 
 }  // namespace tenfold::tensorflow

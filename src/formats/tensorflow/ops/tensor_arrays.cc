@@ -43,7 +43,7 @@ Results gradient(const Operation& op) {
                  flow(op)};
 }
 
-Results read(const Operation& op) {
+Results read_array_item(const Operation& op) {
   return contents(op).get(op.input(1));
 }
 
@@ -55,7 +55,7 @@ Results write(const Operation& op) {
   return written(op, list);
 }
 
-Results gather_items(const Operation& op) {
+Results gather_array_items(const Operation& op) {
   return gather_rows(op, contents(op), op.input(1), op.attr.shape("element_shape"));
 }
 
@@ -66,11 +66,11 @@ Results scatter_items(const Operation& op) {
   return written(op, list);
 }
 
-Results concatenate_items(const Operation& op) {
+Results concatenate_array_items(const Operation& op) {
   return concatenate_rows(op, contents(op), {});
 }
 
-Results split_items(const Operation& op) {
+Results split_array_items(const Operation& op) {
   List list = contents(op);
   const Dims lengths = op.integers(2);
   const int64_t count = std::ssize(lengths);
@@ -107,18 +107,18 @@ Results pop(const Operation& op) {
   return item;
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kTensorArrayOps[] = {
     {"StackPopV2", pop},
     {"StackPushV2", push},
     {"StackV2", create_stack},
     {"StackCloseV2 TensorArrayCloseV3", close},
-    {"TensorArrayConcatV3", concatenate_items, "value lengths"},
-    {"TensorArrayGatherV3", gather_items},
+    {"TensorArrayConcatV3", concatenate_array_items, "value lengths"},
+    {"TensorArrayGatherV3", gather_array_items},
     {"TensorArrayGradV3", gradient, "grad_handle flow_out"},
-    {"TensorArrayReadV3", read},
+    {"TensorArrayReadV3", read_array_item},
     {"TensorArrayScatterV3", scatter_items},
     {"TensorArraySizeV3", size},
-    {"TensorArraySplitV3", split_items},
+    {"TensorArraySplitV3", split_array_items},
     {"TensorArrayV3", create, "handle flow"},
     {"TensorArrayWriteV3", write},
 };
@@ -126,7 +126,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows tensor_array_ops() {
-  return kOps;
+  return kTensorArrayOps;
 }
 
 }  // namespace tenfold::tensorflow

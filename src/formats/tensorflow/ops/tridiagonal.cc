@@ -54,7 +54,7 @@ Results lower_product(const Operation& op) {
 }
 
 // A zero pivot makes its system's solution NaN.
-Results lower_solve(const Operation& op) {
+Results lower_tridiagonal_solve(const Operation& op) {
   if (op.attr.flag("perturb_singular")) refuse("perturb_singular cannot be compiled");
   const Expr b = rows_first(op, 1);
   const Dims dims = op.input(1).dims();
@@ -69,15 +69,15 @@ Results lower_solve(const Operation& op) {
   return batch_first(select(broadcast(is_singular, x.dims()), nan, x), dims);
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kTridiagonalOps[] = {
     {"TridiagonalMatMul", lower_product},
-    {"TridiagonalSolve", lower_solve},
+    {"TridiagonalSolve", lower_tridiagonal_solve},
 };
 
 }  // namespace
 
 OpRows tridiagonal_ops() {
-  return kOps;
+  return kTridiagonalOps;
 }
 
 }  // namespace tenfold::tensorflow

@@ -58,7 +58,7 @@ Results is_initialized(const Operation& op) {
   return op.builder().constant(shape_of_variable(op).is_array());
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kVariableOps[] = {
     {"AssignAdd AssignAddVariableOp", accumulate<(operator+)>},
     {"AssignSub AssignSubVariableOp", accumulate<(operator-)>},
     {"Assign AssignVariableOp", assign},
@@ -72,7 +72,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows variable_ops() {
-  return kOps;
+  return kVariableOps;
 }
 
 }  // namespace tenfold::tensorflow

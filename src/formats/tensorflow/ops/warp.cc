@@ -258,7 +258,7 @@ Results lower_projective_transform(const Operation& op) {
   return select(over_channels(depth == 0, dims[3]), fill, convert(pixels, images.type()));
 }
 
-constexpr OpRow kOps[] = {
+constexpr OpRow kWarpOps[] = {
     {"CropAndResize", lower_crop},
     {"CropAndResizeGradBoxes", lower_crop_box_gradient},
     {"CropAndResizeGradImage", lower_crop_image_gradient},
@@ -269,7 +269,7 @@ constexpr OpRow kOps[] = {
 }  // namespace
 
 OpRows warp_ops() {
-  return kOps;
+  return kWarpOps;
 }
 
 }  // namespace tenfold::tensorflow
