@@ -84,12 +84,15 @@ void emit_while(Frame& frame, const Stage& stage) {
   std::vector<BufferPtr> destinations(state.size());
   std::vector<Storage> invariants;
   for (int i = 0; i < std::ssize(state); ++i) {
+    if (body.results[i] != body.parameters[i] && !is_tiny(builder.target(), loop.shapes[i]))
+      destinations[i] = frame.take_over(loop.operands[i], loop.result(i), stage);
+  }
+  for (int i = 0; i < std::ssize(state); ++i) {
     if (body.results[i] == body.parameters[i]) {
       invariants.push_back(state[i]);
     } else if (is_tiny(builder.target(), loop.shapes[i])) {
       carried.emplace_back(i, Carrier(builder, loop.shapes[i])).second.set(builder, state[i]);
     } else {
-      destinations[i] = frame.take_over(loop.operands[i], loop.result(i), stage);
       carried.emplace_back(i, Carrier(destinations[i], loop.shapes[i]));
     }
   }

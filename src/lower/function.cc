@@ -26,9 +26,13 @@ void deliver(const Context& context, const Function& function, std::vector<Stora
     const Value value = function.results[i];
     Storage& result = results[i];
     if (destinations[i] && destinations[i] == result.buffer) continue;
-    if (is_tiny(builder.target(), value.shape())) {
-      result = result.loaded(builder);
-    } else if (std::ranges::binary_search(overwritten, result.buffer.get())) {
+    if (is_tiny(builder.target(), value.shape())) result = result.loaded(builder);
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Value value = function.results[i];
+    Storage& result = results[i];
+    if (destinations[i] && destinations[i] == result.buffer) continue;
+    if (std::ranges::binary_search(overwritten, result.buffer.get())) {
       BufferPtr aside = context.allocator.allocate(value.shape().byte_size(), value.node->location);
       copy_array(builder, result, aside->pointer);
       result = Storage::in(std::move(aside), value.shape());

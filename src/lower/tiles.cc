@@ -123,7 +123,18 @@ class GroupEmitter {
       for (size_t j = 0; j < stage->outputs.size(); ++j) {
         const std::optional<Storage>& lasting = lasting_[i][j];
         const Value output = stage->outputs[j];
-        outputs.push_back(lasting ? *lasting : tile_storage(context, output, part(output.dims())));
+        if (lasting) {
+          outputs.push_back(*lasting);
+          continue;
+        }
+        // A shorter last tile has the buffers of a whole one.
+        const Box whole =
+            in_blocks(builder_, *stage,
+                      part_of(stage->kind == StageKind::Reduce ? stage->space : output.dims(), axes,
+                              Box::whole(group_.tile)));
+        const int64_t bytes = product(whole.dims) * byte_width(output.type());
+        outputs.push_back(Storage::of_box(context.allocator.allocate(bytes, output.node->location),
+                                          output.type(), part(output.dims())));
       }
       emit_stage({context, bindings_, *stage, part(stage->space), outputs});
       for (size_t j = 0; j < outputs.size(); ++j) {
@@ -142,12 +153,6 @@ class GroupEmitter {
       box.dims[axes[axis]] = tile.dims[axis];
     }
     return box;
-  }
-
-  static Storage tile_storage(const Context& context, Value output, const Box& box) {
-    const int64_t bytes = product(box.dims) * byte_width(output.type());
-    return Storage::of_box(context.allocator.allocate(bytes, output.node->location), output.type(),
-                           box);
   }
 
   /// Unbinds the outputs so far that no later member reads.
