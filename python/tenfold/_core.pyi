@@ -63,6 +63,9 @@ def add_op(
     declared: Sequence[Shape],
     /,
 ) -> list[Described]: ...
+def add_algorithm(
+    builder: Builder, name: str, operands: Sequence[Expr], options: Sequence[int], /
+) -> list[Described]: ...
 def add_while(
     builder: Builder, initial: Sequence[Expr], condition: _Region, body: _Region, /
 ) -> list[Described]: ...

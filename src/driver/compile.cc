@@ -1,4 +1,4 @@
-#include "driver/lapack/routines.h"
+#include "algorithms/lapack/routines.h"
 #include "driver/lapack_calls.h"
 #include "driver/profile.h"
 #include "driver/stages.h"

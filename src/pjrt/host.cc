@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "algorithms/lapack/cut_over.h"
+#include "ir/op_info.h"
 #include "support/fail.h"
 
 namespace tenfold::pjrt {
@@ -46,4 +48,9 @@ void report_host_failures() {
 
 void tenfold_set_host(const tenfold::pjrt::Host* host) {
   tenfold::pjrt::the_host = host;
+}
+
+bool tenfold_lapack_is_faster(const char* op, const int64_t* dims, size_t rank) {
+  const std::optional<tenfold::Op> known = tenfold::op_named(op);
+  return known && tenfold::lapack::is_faster(*known, {dims, dims + rank});
 }

@@ -37,3 +37,6 @@ void report_host_failures();
 
 /// `host` must last as long as the process.
 extern "C" void tenfold_set_host(const tenfold::pjrt::Host* host);
+
+/// The cut-over to LAPACK, for an op by its name in HLO and the sizes of its first operand.
+extern "C" bool tenfold_lapack_is_faster(const char* op, const int64_t* dims, size_t rank);

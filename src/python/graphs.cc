@@ -3,6 +3,10 @@
 
 #include <cstring>
 
+#include "algorithms/arrays.h"
+#include "algorithms/eig.h"
+#include "algorithms/linear_systems.h"
+#include "algorithms/sorted_search.h"
 #include "formats/hlo/attributes.h"
 #include "ir/builder/trace.h"
 #include "ir/op_info.h"
@@ -41,11 +45,15 @@ Expr tuple_from(const Builder& builder, const Object& capsules) {
   return tuple_of(builder, arrays);
 }
 
+Dims integers_from(const Object& sequence) {
+  Dims integers;
+  for (const Object& item : sequence.items()) integers.push_back(item.integer());
+  return integers;
+}
+
 /// From a dtype and a sequence of sizes.
 Shape shape_from(const Site& site, const Object& pair) {
-  Dims dims;
-  for (const Object& size : pair[1].items()) dims.push_back(size.integer());
-  return site.shape(element_type_of_dtype(pair[0]), dims);
+  return site.shape(element_type_of_dtype(pair[0]), integers_from(pair[1]));
 }
 
 /// Python's functions take and return lists, and ours tuples.
@@ -76,6 +84,31 @@ FunctionPtr scalar_region(const Builder& builder, const Site& site, const Object
   });
   TENFOLD_ASSERT(region.scope->captured.empty());
   return region.finish();
+}
+
+/// Python has checked the operands. `options` are flags or axes.
+std::vector<Expr> add_algorithm(std::string_view name, const std::vector<Expr>& x,
+                                const Dims& options) {
+  using namespace algorithms;
+  if (name == "solve" || name == "inverse") {
+    const Expr factors = lu(x[0]);
+    return {nan_if_singular(factors, name == "solve" ? solve(factors, x[1]) : inverse(factors))};
+  }
+  if (name == "determinant") return {determinant(lu(x[0]))};
+  if (name == "log_determinant") {
+    const auto [sign, logarithm] = log_determinant(lu(x[0]));
+    return {sign, logarithm};
+  }
+  if (name == "eig") {
+    const Eigensystem system = eig(x[0], {.right = options[0] != 0});
+    return system.right ? Exprs{system.values, *system.right} : Exprs{system.values};
+  }
+  if (name == "search_sorted") {
+    return {search_sorted(x[0], x[1], options[0] != 0 ? Side::Right : Side::Left, precedes)};
+  }
+  if (name == "precedes") return {precedes(x[0], x[1])};
+  if (name == "unit_scale") return {unit_scale(x[0], options)};
+  TENFOLD_UNREACHABLE();
 }
 
 }  // namespace
@@ -143,6 +176,17 @@ extern "C" PyObject* tenfold_add_op(PyObject* capsule, PyObject* name, PyObject*
         site.graph().add(*op, values, hlo::read_attributes(*op, fields), functions, shapes);
     std::erase_if(results, [](Value result) { return result.shape().is_token(); });
     return describe_all(site.wrap_tuple(results));
+  });
+}
+
+extern "C" PyObject* tenfold_add_algorithm(PyObject* capsule, PyObject* name, PyObject* operands,
+                                           PyObject* options) {
+  return entry([&] {
+    const Builder& builder = BuilderCapsule::unwrap(capsule);
+    const std::vector<Expr> results = add_algorithm(
+        Object::borrow(name).text(), elements_of(tuple_from(builder, Object::borrow(operands))),
+        integers_from(Object::borrow(options)));
+    return describe_all(tuple_of(builder, results));
   });
 }
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from jax.lax import linalg
+from scipy.optimize import linear_sum_assignment
 
 TYPES = [np.float32, np.float64, np.complex64, np.complex128]
 TWO_TYPES = [np.float64, np.complex64]
@@ -122,6 +123,50 @@ def test_eigh_reads_one_triangle(run, dtype, lower):
     v, w = run(partial(linalg.eigh, lower=lower, symmetrize_input=False), triangle)
     assert_close(w, np.linalg.eigvalsh(a))
     assert_close(v * w[:, None, :] @ adjoint(v), a)
+
+
+def assert_same_values(actual, expected):
+    _, order = linear_sum_assignment(np.abs(actual[:, None] - expected))
+    assert_close(actual, expected[order])
+
+
+def assert_eigenvectors(a, values, vectors):
+    assert_close(a @ vectors / np.abs(a).max(), vectors * values / np.abs(a).max())
+    assert_close(np.linalg.norm(vectors, axis=0), np.ones(len(a)))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_eig_gives_left_and_right_vectors(run, dtype):
+    a = random(dtype, 4, 6, 6)
+    grades = 100.0 ** np.arange(6)
+    a[1] *= grades / grades[:, None]
+    a[2] = np.tril(a[2])
+    a[3, 2, 4] = np.nan
+    w, left, right = run(linalg.eig, a)
+    for i in range(3):
+        assert_same_values(w[i], scipy.linalg.eigvals(a[i].astype(np.complex128)))
+        assert_eigenvectors(a[i], w[i], right[i])
+        assert_eigenvectors(adjoint(a[i]), w[i].conj(), left[i])
+    assert all(np.isnan(x[3]).all() for x in (w, left, right))
+
+
+@pytest.mark.parametrize("options", ["", "--interpret"])
+@pytest.mark.parametrize("order", [1, 4])
+def test_eig_gives_only_what_is_asked_for(run, order, options):
+    def function(a):
+        return jnp.linalg.eigvals(a), *linalg.eig(a, compute_right_eigenvectors=False)
+
+    a = random(np.float64, order, order)
+    alone, w, left = run(function, a, options=options)
+    assert_same_values(alone, np.linalg.eigvals(a))
+    assert_eigenvectors(a.T, w.conj(), left)
+
+
+def test_gradient_of_eigenvalues(run):
+    """Their squares add up to the trace of the matrix's square."""
+    a = random(np.float64, 5, 5)
+    [gradient] = run(jax.grad(lambda a: (jnp.linalg.eigvals(a) ** 2).sum().real), a)
+    assert_close(gradient, 2 * a.T)
 
 
 @pytest.mark.parametrize("left", [True, False])
@@ -241,7 +286,8 @@ A = np.eye(3, dtype=np.float32)
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (jnp.linalg.eigvals, "no function is registered for the target 'lapack_sgeev_ffi'"),
+        (linalg.schur, "no function is registered for the target 'lapack_sgees_ffi'"),
+        (lambda a: handler("sgeev", A)(a[:2]), "are 2 by 3, but must be square"),
         (handler("spotrf", A, INFO), "needs the integer attribute 'uplo'"),
         (handler("spotrf", A, INFO, uplo="X"), "'uplo' is 88, but must be"),
         (handler("dpotrf", A, INFO, uplo="L"), "lapack_dpotrf_ffi: operand 0 is f32[3,3]"),

@@ -41,6 +41,13 @@ def test_only_large_matrices_go_to_lapack(name):
         assert ("lapack_" in function.lower(matrices(*case)).as_text()) == (case == LAPACK)
 
 
+@pytest.mark.parametrize(("batch", "longest"), [((), 20), ((7,), 20), ((2, 4), 64)])
+def test_a_batch_stays_generated_for_longer(batch, longest):
+    for side in (longest, longest + 1):
+        text = jax.jit(jax.lax.linalg.lu).lower(matrices((*batch, side, 3))).as_text()
+        assert ("lapack_" in text) == (side > longest)
+
+
 def test_lu(a):
     lu = jnp.vectorize(jax.scipy.linalg.lu, signature="(n,n)->(n,n),(n,n),(n,n)")
     for actual, expected in zip(lu(a), scipy.linalg.lu(a), strict=True):

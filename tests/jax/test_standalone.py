@@ -114,7 +114,7 @@ def test_examples_fix_an_artifacts_symbolic_sizes(tmp_path):
     [
         (lambda x: jax.pure_callback(np.sin, x, x), "pure_callback"),
         (lambda x: jax.debug.print("{}", x, ordered=True), "debug_"),
-        (lambda x: jnp.linalg.eigvals(x), "eig"),
+        (lambda x: jax.lax.linalg.schur(x), "schur"),
     ],
 )
 def test_what_needs_the_host_is_an_error_at_its_line(tmp_path, function, op):
@@ -122,6 +122,12 @@ def test_what_needs_the_host_is_an_error_at_its_line(tmp_path, function, op):
     with pytest.raises(tenfold.Error, match=rf"test_standalone.py:{line}:.*{op}.*stand alone"):
         tenfold.compile(function, MATRIX, name="model", out=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_eigenvalues_need_no_lapack(tmp_path):
+    tenfold.compile(lambda x: abs(jnp.linalg.eigvals(x)), MATRIX, name="model", out=tmp_path)
+    [sizes] = run(tmp_path, [MATRIX], [MATRIX[0]])
+    np.testing.assert_allclose(np.sort(sizes), np.sort(abs(np.linalg.eigvals(MATRIX))), rtol=1e-5)
 
 
 def test_state_outside_the_function_is_an_error(tmp_path):

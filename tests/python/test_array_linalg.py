@@ -61,7 +61,13 @@ def assert_like_numpy(name, *arrays, **options):
         ("solve", [(2, 4, 4), (4,)], ["f4", "f4"], {}),
         ("solve", [(2, 1, 4, 4), (3, 4, 2)], ["c16", "f8"], {}),
         ("solve", [(0, 0), (0, 2)], ["f8", "f8"], {}),
+        ("solve", [(3, 3), (0, 3, 2)], ["f8", "f8"], {}),
+        ("solve", [(1, 12, 12), (2, 3, 12, 1)], ["c8", "c8"], {}),
         ("inv", [(2, 5, 5)], ["i8"], {}),
+        ("inv", [(2, 0, 0)], ["c8"], {}),
+        ("det", [(3, 1, 1)], ["f8"], {}),
+        ("det", [(0, 3, 3)], ["f8"], {}),
+        ("det", [(3, 9, 9)], ["c8"], {}),
         ("det", [(6, 4, 4)], ["f4"], {}),
         ("det", [(2, 3, 3)], ["c16"], {}),
         ("det", [(2, 0, 0)], ["f8"], {}),
@@ -134,9 +140,11 @@ def test_a_bad_matrix_gives_nan_and_spares_the_rest_of_its_stack():
     assert_close(linalg.det(x), [0.0, 0, 4])
 
 
-@pytest.mark.parametrize("dtype", ["f4", "c16"])
-def test_slogdet(dtype):
-    x = sample((5, 3, 3), dtype)
+@pytest.mark.parametrize("dtype", ["f4", "c8", "c16"])
+@pytest.mark.parametrize("order", [3, 20])
+def test_slogdet(dtype, order):
+    x = sample((5, order, order), dtype)
+    x[1] *= 1e30
     x[0, :, 1] = 0
     actual, expected = linalg.slogdet(x), np.linalg.slogdet(x)
     assert_close(actual.sign, expected.sign)
@@ -146,6 +154,34 @@ def test_slogdet(dtype):
 def test_a_determinant_survives_its_factors_range():
     x = np.array([np.diag([1e200, 1e200, -1e-200, 1e-200]), np.diag([1e-160, 1e-160, 1e300, 1])])
     np.testing.assert_allclose(linalg.det(x), [-1, 1e-20], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "dtype, exponents",
+    [
+        ("f8", [-1074, -1060, 1023, 1023, 90]),
+        ("f8", [-1000, -1000, 930]),
+        ("f8", [1000, 1000, -977]),
+        ("c16", [-1070, 1000, -1000, 1022]),
+        ("f4", [127] * 3 + [-149] * 3),
+        ("f4", [-140] * 9 + [126] * 10),
+    ],
+)
+def test_a_determinant_of_powers_of_two_is_exact(dtype, exponents):
+    x = np.diag(np.ldexp(1.0, exponents)).astype(dtype)
+    assert linalg.det(x).item() == np.ldexp(1.0, sum(exponents))
+
+
+def test_a_determinant_of_special_values():
+    diagonals = [[1e300, -1e300, 1e300], [1e-300] * 3, [1e300, 0, 1e300], [2, 3, INF], [2, NAN, 1]]
+    x = np.array(list(map(np.diag, diagonals)))
+    np.testing.assert_array_equal(linalg.det(x), [-INF, 0, 0, INF, NAN])
+
+
+def test_a_determinant_of_more_factors_than_a_float_has_exponents():
+    """The mantissas alone have a product of about 2^1090."""
+    pivots = np.random.default_rng(0).uniform(0.99, 0.999, 1100)
+    np.testing.assert_allclose(linalg.det(np.diag(pivots)), np.prod(pivots), rtol=1e-13)
 
 
 def test_matrix_rank():

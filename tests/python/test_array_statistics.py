@@ -151,7 +151,7 @@ def test_sorts_are_stable(x):
 
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_searchsorted(side):
-    for size in (0, 1, 2, 7, 100):
+    for size in (0, 1, 2, 3, 4, 7, 8, 100):
         table = np.sort(sample((size,), "int32"))
         check("searchsorted", table, np.arange(-6, 6).reshape(3, 4) / 2, side=side)
     check("searchsorted", np.sort(SPECIAL), SPECIAL, side=side)

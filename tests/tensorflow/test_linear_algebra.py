@@ -75,10 +75,17 @@ def test_determinants():
     def determinants(a):
         return linalg.det(a), linalg.slogdet(a)
 
-    # Both sides take the exponential of a sum of logarithms that is about 12.
+    # TensorFlow takes the exponential of a sum of logarithms that is about 12.
     compare_types(determinants, lambda t: [well_conditioned([3, 5, 5], t)], TYPES, ulps=32)
     compare(determinants, SINGULAR, ulps=2)
-    compare(determinants, linalg.diag([1e30, -1e30, 1e-30, 1e-30]), ulps=128)
+
+
+def test_a_determinant_survives_its_factors_range():
+    """The logarithm is 4e-8, which TensorFlow's own sum loses."""
+    a = linalg.diag([1e30, -1e30, 1e-30, 1e-30])
+    product = np.prod(np.diag(a), dtype=np.float64)
+    np.testing.assert_allclose(compiled(linalg.det, a), product, rtol=1e-7)
+    np.testing.assert_allclose(compiled(linalg.slogdet, a), [-1, np.log(-product)], rtol=1e-6)
 
 
 def test_singular_matrices_are_errors():
@@ -87,6 +94,7 @@ def test_singular_matrices_are_errors():
     assert_rejected(linalg.lu, SINGULAR, match="not invertible")
     assert_rejected(linalg.solve, SINGULAR, b, match="not invertible")
     assert_rejected(linalg.eigh, SINGULAR * np.nan, match="not successful")
+    assert_rejected(linalg.eig, SINGULAR * np.nan, match="not successful")
 
     def least_squares(a, regularizer):
         return ops.MatrixSolveLs(matrix=a, rhs=b, l2_regularizer=regularizer)
@@ -99,7 +107,7 @@ def test_singular_matrices_are_errors():
 def test_empty_matrices(shape):
     def everything(a):
         unary = [linalg.cholesky, linalg.inv, linalg.det, linalg.slogdet, linalg.lu, linalg.qr]
-        unary += [linalg.svd, linalg.eigh]
+        unary += [linalg.svd, linalg.eigh, linalg.eig]
         return [f(a) for f in unary], linalg.solve(a, a), linalg.triangular_solve(a, a)
 
     compare(everything, tf.zeros(shape))
@@ -140,6 +148,21 @@ def test_eigenvectors_reconstruct(dtype):
     values, vectors = (x.numpy() for x in compiled(linalg.eigh, lower))
     assert_close(vectors * values[..., None, :] @ adjoint(vectors), a, ulps=16)
     assert_close(adjoint(vectors) @ vectors, tf.eye(5, batch_shape=[2], dtype=dtype), ulps=16)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_general_eigenvalues_ascend_in_magnitude(dtype):
+    a = random([2, 5, 5], dtype)
+    compare(lambda a: tf.sort(tf.abs(linalg.eigvals(a))), a, ulps=32)
+    values, vectors = (x.numpy() for x in compiled(linalg.eig, a))
+    assert values.dtype == vectors.dtype == linalg.eigvals(a).numpy().dtype
+    assert_close(np.abs(values), tf.sort(tf.abs(linalg.eigvals(a))), ulps=32)
+    assert_close(vectors * values[..., None, :], a.numpy() @ vectors, ulps=16)
+
+
+def test_soft_placement_leaves_general_eigenvalues_to_tensorflow():
+    a = random([5, 5], tf.float64)
+    assert_close(tenfold.tensorflow.function(linalg.eig, soft_placement=True)(a), linalg.eig(a))
 
 
 @pytest.mark.parametrize("shape", [[2, 5, 3], [3, 5]])

@@ -146,7 +146,7 @@ def test_search_sorted():
         return tf.constant(np.sort(random([2, size], dtype))), random([2, 9], dtype, -5, 6)
 
     compare_types(function, arguments, REALS)
-    cases = [arguments(tf.int32, size) for size in (0, 1, 8, 100)]
+    cases = [arguments(tf.int32, size) for size in (0, 1, 2, 3, 4, 8, 100)]
     cases.append((tf.constant([[1.0, 2, 3]]), tf.constant([[NAN, INF, -INF, 2]])))
     compare(lambda cases: [function(*case) for case in cases], cases)
 

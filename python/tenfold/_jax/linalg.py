@@ -1,6 +1,7 @@
 """Small and batched factorisations are Tenfold's own ops. Large ones go to jaxlib's LAPACK."""
 
-import math
+import ctypes
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from jax.extend.core import Primitive
 from jax.ffi import ffi_lowering
 from jax.lax import linalg
 
+from tenfold import plugin_path
 from tenfold._jax import PLATFORM, parts, private
 from tenfold._jax.lowering import register_rule
 from tenfold._jax.private import Rule
@@ -17,20 +19,6 @@ _CHOICE = parts.SpeedUp("the choice between LAPACK and generated code")
 _PIVOTING = parts.Feature("pivoting in tridiagonal_solve")
 
 _LAPACK_TYPES = ("float32", "float64", "complex64", "complex128")
-
-# Tenfold's own ops give each matrix a lane, so a batch of this many keeps them ahead for longer.
-_BATCH = 8
-
-# The longest side for which generated code beats LAPACK: for few matrices, and for a batch.
-_LONGEST_SIDE = {
-    "cholesky": (256, 512),
-    "triangular_solve": (256, 512),
-    "lu": (20, 64),
-    "geqrf": (20, 64),
-    "householder_product": (20, 64),
-    "eigh": (10, 40),
-    "svd": (10, 40),
-}
 
 # An op's attributes by their names in HLO text, or None if it lacks one of the options asked for.
 _Attributes = dict[str, bool] | None
@@ -41,8 +29,8 @@ def install() -> None:
         # JAX's default rule does not pivot, and so fails on matrices that the CPU's solves.
         register_rule(linalg.tridiagonal_solve_p, private.cpu_rule(linalg.tridiagonal_solve_p))
     with _CHOICE.installing():
-        for primitive in (linalg.cholesky_p, linalg.triangular_solve_p):
-            _register_by_size(primitive, _with_boolean_flags(private.default_rule(primitive)))
+        _register_default(linalg.cholesky_p, "cholesky")
+        _register_default(linalg.triangular_solve_p, "triangular-solve")
         _register_op(linalg.lu_p, "lu", dict)
         _register_op(linalg.householder_product_p, "householder-product", dict)
         _register_op(linalg.eigh_p, "eigh", _eigh_attributes)
@@ -50,13 +38,14 @@ def install() -> None:
         _register_op(private.geqrf_p.value, "qr", dict)
 
 
-def _with_boolean_flags(default: Rule) -> Rule:
+def _register_default(primitive: Primitive, op: str) -> None:
     """The CPU's rules take any true value, such as `lower=1`, but the default ones need a bool."""
+    default = private.default_rule(primitive)
 
     def rule(context: Any, *operands: Any, **flags: Any) -> Any:
         return default(context, *operands, **{name: bool(flag) for name, flag in flags.items()})
 
-    return rule
+    _register_by_size(primitive, op, rule)
 
 
 def _eigh_attributes(*, lower: bool, subset_by_index: Any, algorithm: Any, **_: Any) -> _Attributes:
@@ -74,12 +63,19 @@ def _svd_attributes(
     return {"compute_uv": bool(compute_uv), "full_matrices": bool(full_matrices)}
 
 
-def _is_small(primitive: Primitive, shape: tuple[int, ...]) -> bool:
-    few, batched = _LONGEST_SIDE[primitive.name]
-    return max(shape[-2:]) <= (batched if math.prod(shape[:-2]) >= _BATCH else few)
+@functools.cache
+def _plugin() -> ctypes.CDLL:
+    plugin = ctypes.CDLL(str(plugin_path()))
+    plugin.tenfold_lapack_is_faster.restype = ctypes.c_bool
+    return plugin
 
 
-def _register_by_size(primitive: Primitive, generated: Rule) -> None:
+def _lapack_is_faster(op: str, shape: tuple[int, ...]) -> bool:
+    dims, rank = (ctypes.c_int64 * len(shape))(*shape), ctypes.c_size_t(len(shape))
+    return bool(_plugin().tenfold_lapack_is_faster(op.encode(), dims, rank))
+
+
+def _register_by_size(primitive: Primitive, op: str, generated: Rule) -> None:
     lapack = private.cpu_rule(primitive)
 
     def rule(context: Any, *operands: Any, **parameters: Any) -> Any:
@@ -90,7 +86,7 @@ def _register_by_size(primitive: Primitive, generated: Rule) -> None:
             matrices.dtype.name not in _LAPACK_TYPES
             or getattr(parameters.get("algorithm"), "name", None) == "JACOBI"
         )
-        if is_static and (lapack_lacks or _is_small(primitive, matrices.shape)):
+        if is_static and (lapack_lacks or not _lapack_is_faster(op, matrices.shape)):
             return generated(context, *operands, **parameters)
         return lapack(context, *operands, **parameters)
 
@@ -106,4 +102,4 @@ def _register_op(primitive: Primitive, op: str, attributes_of: Callable[..., _At
             return private.cpu_rule(primitive)(context, *operands, **parameters)
         return ffi_lowering(f"{PLATFORM}.{op}")(context, *operands, **attributes)
 
-    _register_by_size(primitive, call_op)
+    _register_by_size(primitive, op, call_op)

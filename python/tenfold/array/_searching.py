@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 
 from tenfold.array._array import Array, Operand
-from tenfold.array._control import while_loop
 from tenfold.array._dtypes import astype, converted, promoted
 from tenfold.array._operands import operand
 from tenfold.array._ops import op
@@ -17,9 +16,9 @@ from tenfold.array._reduction import (
     reduced,
 )
 from tenfold.array._shapes import axis_of, filled, reshaped
-from tenfold.array._sorting import positions, precedes
+from tenfold.array._sorting import positions
 from tenfold.array._statistics import sum
-from tenfold.array._tracing import emit, emit_all
+from tenfold.array._tracing import emit, emit_algorithm, emit_all
 from tenfold.array._values import DTYPES
 
 _INDEX = DTYPES["s64"]
@@ -88,22 +87,8 @@ def searchsorted(
         raise ValueError(f"searchsorted's side is {side!r}, but must be 'left' or 'right'")
     if sorter is not None:
         table = _in_order(table, operand(sorter))
-    if table.size == 0:
-        return filled(0, _INDEX, wanted.shape)
-
-    def advanced(start: Array, step: Array) -> Array:
-        entry = looked_up(table, start + (step - 1))
-        passes = precedes(entry, wanted) if side == "left" else ~precedes(wanted, entry)
-        return emit("select", passes, start + step, start)
-
-    def halve(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        start, width = state
-        half = width >> 1
-        return advanced(start, half), width - half
-
-    # Each answer lies from its start to `width` places after that.
-    whole = filled(0, _INDEX, wanted.shape), filled(table.size, _INDEX)
-    return advanced(*while_loop(lambda state: state[1] > 1, halve, whole))
+    (places,) = emit_algorithm("search_sorted", table, wanted, options=[side == "right"])
+    return converted(places, _INDEX)
 
 
 def looked_up(table: Array, indices: Array) -> Array:

@@ -329,6 +329,14 @@ def emit(op: str, /, *operands: Any, **options: Any) -> Array:
     return emit_all(op, *operands, **options)[0]
 
 
+def emit_algorithm(name: str, /, *operands: Array, options: Sequence[int] = ()) -> list[Array]:
+    """Adds the ops of one of the algorithms in src/algorithms, and returns its results."""
+    trace = current_trace()
+    exprs = trace.exprs(operands)
+    trace.locate()
+    return list(map(trace.wrap, _core.add_algorithm(trace.builder, name, exprs, options)))
+
+
 def _attribute_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()

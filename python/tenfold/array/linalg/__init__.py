@@ -1,7 +1,15 @@
 """The standard's linear algebra. A matrix is the last two axes, and others are a stack."""
 
-from tenfold.array.linalg._eig import eig, eigvals
-from tenfold.array.linalg._factorizations import cholesky, eigh, eigvalsh, qr, svd, svdvals
+from tenfold.array.linalg._factorizations import (
+    cholesky,
+    eig,
+    eigh,
+    eigvals,
+    eigvalsh,
+    qr,
+    svd,
+    svdvals,
+)
 from tenfold.array.linalg._matrices import diagonal, matrix_transpose, trace
 from tenfold.array.linalg._norms import matrix_norm, vector_norm
 from tenfold.array.linalg._products import cross, matmul, outer, tensordot, vecdot

@@ -1,4 +1,4 @@
-"""The factorisations that are ops of the compiler."""
+"""Factorisations, eigenvalues and singular values."""
 
 from typing import Literal, NamedTuple
 
@@ -6,7 +6,7 @@ from tenfold.array._array import Array, Operand
 from tenfold.array._creation import triu, zeros
 from tenfold.array._manipulation import concat
 from tenfold.array._ops import op
-from tenfold.array._tracing import emit, emit_all
+from tenfold.array._tracing import emit, emit_algorithm, emit_all
 from tenfold.array.linalg._matrices import factorable, matrices, square_matrices
 
 
@@ -48,6 +48,23 @@ def qr(
     reflectors = concat([packed[..., :width], padding], axis=-1)
     q = emit("householder-product", reflectors, factors)
     return QRResult(q, triu(packed[..., :width, :]))
+
+
+@op(within="linalg")
+def eig(x: Operand, *, name: str | None = None) -> EigResult:
+    """The complex eigenvalues, in no set order, and eigenvectors of length 1 in the columns.
+
+    A matrix that is not finite, or on which the iteration does not converge, gives NaN.
+    """
+    x = factorable(square_matrices(x, "eig"), "eig")
+    return EigResult(*emit_algorithm("eig", x, options=[True]))
+
+
+@op(within="linalg")
+def eigvals(x: Operand, *, name: str | None = None) -> Array:
+    """The complex eigenvalues, in no set order. They are NaN where those of `eig` are."""
+    x = factorable(square_matrices(x, "eigvals"), "eigvals")
+    return emit_algorithm("eig", x, options=[False])[0]
 
 
 @op(within="linalg")

@@ -15,10 +15,11 @@ from tenfold.array._manipulation import squeeze
 from tenfold.array._math import sqrt
 from tenfold.array._operands import operand
 from tenfold.array._ops import op
-from tenfold.array._shapes import axes_of
+from tenfold.array._reduction import Axes, kept_shape
+from tenfold.array._shapes import axes_of, reshaped
+from tenfold.array._tracing import emit_algorithm
 from tenfold.array.linalg._factorizations import svdvals
 from tenfold.array.linalg._matrices import matrices
-from tenfold.array.linalg._scaling import largest, unit_scale
 
 
 @op(within="linalg")
@@ -56,12 +57,24 @@ def matrix_norm(
         norms = _statistics.sum(svdvals(x), axis=-1)
     elif ord in (1, -1, 2, -2, math.inf, -math.inf):
         candidates = _induced_candidates(x, abs(ord))
-        norms = largest(candidates, -1) if ord > 0 else _statistics.min(candidates, axis=-1)
+        norms = _largest(candidates, -1) if ord > 0 else _statistics.min(candidates, axis=-1)
     else:
         raise ValueError(
             f"matrix_norm's ord is {ord!r}, but must be 'fro', 'nuc', or 1, 2 or inf of either sign"
         )
     return norms[..., None, None] if keepdims else norms
+
+
+def unit_scale(x: Array, axis: Axes) -> Array:
+    """The power of two that brings the largest element to about 1. It broadcasts against `x`."""
+    (scale,) = emit_algorithm("unit_scale", x, options=sorted(axes_of(axis, x.ndim)))
+    return reshaped(scale, kept_shape(x, axis))
+
+
+def _largest(magnitudes: Array, axis: Axes, keepdims: bool = False) -> Array:
+    """The maximum, which is zero where there is nothing."""
+    reduction = _statistics.max if magnitudes.size else _statistics.sum
+    return reduction(magnitudes, axis=axis, keepdims=keepdims)
 
 
 def _induced_candidates(x: Array, order: float) -> Array:
@@ -95,5 +108,5 @@ def _norm(magnitudes: Array, order: float, axes: tuple[int, ...]) -> Array:
 def _dominant(magnitudes: Array, order: float, axes: tuple[int, ...]) -> Array:
     """The element with the largest power."""
     if order > 0:
-        return largest(magnitudes, axes, keepdims=True)
+        return _largest(magnitudes, axes, keepdims=True)
     return _statistics.min(magnitudes, axis=axes, keepdims=True)

@@ -1,39 +1,29 @@
 """Linear systems, and what follows from them: inverses, determinants and ranks."""
 
-import math
 import operator
 from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.array import _statistics, _utilities
-from tenfold.array._arithmetic import sign
+from tenfold.array import _utilities
 from tenfold.array._array import Array, Operand
-from tenfold.array._creation import arange
-from tenfold.array._dtypes import converted, promoted, real_dtype
-from tenfold.array._indexing import take_along_axis
+from tenfold.array._dtypes import converted, promoted
 from tenfold.array._logic import isfinite, where
-from tenfold.array._math import exp, log
 from tenfold.array._operands import operand
 from tenfold.array._ops import op
 from tenfold.array._searching import count_nonzero
 from tenfold.array._shapes import broadcast
-from tenfold.array._statistics import prod
-from tenfold.array._tracing import emit, emit_all
+from tenfold.array._tracing import emit_algorithm, emit_all
 from tenfold.array.linalg._factorizations import svd, svdvals
 from tenfold.array.linalg._matrices import (
     adjoint,
     common_stack,
-    diagonal,
     factorable,
     identity_like,
     matrices,
     square_matrices,
 )
-from tenfold.array.linalg._scaling import unit_scale
-
-# A product stays a normal float64 while the magnitude of its logarithm is below this.
-_SAFE_LOGARITHM = 700
+from tenfold.array.linalg._norms import unit_scale
 
 
 class SlogdetResult(NamedTuple):
@@ -55,8 +45,7 @@ def solve(x1: Operand, x2: Operand, *, name: str | None = None) -> Array:
 @op(within="linalg")
 def inv(x: Operand, *, name: str | None = None) -> Array:
     """The inverse, or NaN if the matrix is singular."""
-    x = factorable(square_matrices(x, "inv"), "inv")
-    return _solve(x, identity_like(x))
+    return emit_algorithm("inverse", factorable(square_matrices(x, "inv"), "inv"))[0]
 
 
 @op(within="linalg")
@@ -76,21 +65,14 @@ def matrix_power(x: Operand, n: int, *, name: str | None = None) -> Array:
 @op(within="linalg")
 def det(x: Operand, *, name: str | None = None) -> Array:
     """The determinant."""
-    x = factorable(square_matrices(x, "det"), "det")
-    factors = _determinant_factors(x)
-    sign, logarithm = _logarithmic_product(factors)
-    # The plain product is the more accurate, unless a part of it leaves the range.
-    stays_normal = _statistics.sum(abs(log(abs(factors))), axis=-1) < _SAFE_LOGARITHM
-    product = where(stays_normal, prod(factors, axis=-1), sign * exp(logarithm))
-    return converted(product, x.dtype)
+    return emit_algorithm("determinant", factorable(square_matrices(x, "det"), "det"))[0]
 
 
 @op(within="linalg")
 def slogdet(x: Operand, *, name: str | None = None) -> SlogdetResult:
     """The determinant's sign and the logarithm of its magnitude: 0 and -inf if it is zero."""
     x = factorable(square_matrices(x, "slogdet"), "slogdet")
-    sign, logarithm = _logarithmic_product(_determinant_factors(x))
-    return SlogdetResult(converted(sign, x.dtype), converted(logarithm, real_dtype(x.dtype)))
+    return SlogdetResult(*emit_algorithm("log_determinant", x))
 
 
 @op(within="linalg")
@@ -116,26 +98,7 @@ def matrix_rank(x: Operand, *, rtol: Operand | None = None, name: str | None = N
 
 def _solve(a: Array, b: Array) -> Array:
     stack = common_stack(a.shape[:-2], b.shape[:-2], "solve")
-    shape = stack + b.shape[-2:]
-    packed, _, source_rows = emit_all("lu", a)
-    is_singular = _utilities.any(diagonal(packed) == 0, axis=-1)
-    packed = broadcast(packed, stack + a.shape[-2:])
-    x = take_along_axis(broadcast(b, shape), broadcast(source_rows[..., None], shape), axis=-2)
-    for is_lower in (True, False):
-        form = {"lower": is_lower, "unit_diagonal": is_lower, "transpose_a": "NO_TRANSPOSE"}
-        x = emit("triangular-solve", packed, x, left_side=True, **form)
-    return where(is_singular[..., None, None], math.nan, x)
-
-
-def _determinant_factors(x: Array) -> Array:
-    """The pivots in double precision, negated where rows were swapped."""
-    packed, swaps, _ = emit_all("lu", x)
-    pivots = converted(diagonal(packed), np.promote_types(x.dtype, np.float64))
-    return where(swaps == arange(x.shape[-1]), pivots, -pivots)
-
-
-def _logarithmic_product(factors: Array) -> tuple[Array, Array]:
-    return prod(sign(factors), axis=-1), _statistics.sum(log(abs(factors)), axis=-1)
+    return emit_algorithm("solve", a, broadcast(b, stack + b.shape[-2:]))[0]
 
 
 def _are_significant(singular_values: Array, x: Array, rtol: Operand | None) -> Array:

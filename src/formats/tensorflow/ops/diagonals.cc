@@ -1,5 +1,6 @@
 // Ops on the diagonals of matrices. Diagonal k holds the elements whose column is k past their row.
 
+#include "algorithms/arrays.h"
 #include "formats/tensorflow/ops/indexing.h"
 #include "support/numbers.h"
 
@@ -49,7 +50,7 @@ class BandLayout {
     const Expr k = band_.highest - op_.builder().iota(stored, 0);
     const Expr step = op_.builder().iota(stored, 1) - indent(k);
     const Expr position = (step - minimum(k, 0)) * columns_ + step + maximum(k, 0);
-    const Expr elements = take(op_, flat, position, std::ssize(batch_));
+    const Expr elements = algorithms::take(flat, position, std::ssize(batch_));
     const Expr exists = (step >= 0) & (step < length(k));
     return reshape(select(broadcast(exists, elements.dims()), elements, padding), stored_dims());
   }
@@ -65,7 +66,7 @@ class BandLayout {
     if (band_.count() == 1) return select(is_in_band, down_columns(diagonals), matrices);
     const Expr flat = reshape(diagonals, joined(batch_, {band_.count() * longest_}));
     const Expr position = (band_.highest - k) * longest_ + indent(k) + minimum(row, column);
-    return select(is_in_band, take(op_, flat, position, std::ssize(batch_)), matrices);
+    return select(is_in_band, algorithms::take(flat, position, std::ssize(batch_)), matrices);
   }
 
  private:

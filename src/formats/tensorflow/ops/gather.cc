@@ -1,5 +1,6 @@
 // Reading elements by index.
 
+#include "algorithms/arrays.h"
 #include "formats/tensorflow/ops/indexing.h"
 #include "support/numbers.h"
 
@@ -23,7 +24,7 @@ Expr gathered(const Operation& op, const Expr& x, int64_t given_axis) {
   require(dims_before(x.dims(), batch_rank) == dims_before(indices.dims(), batch_rank),
           "the array is {} and the indices are {}, but their first {} sizes must agree",
           x.shape().to_string(), indices.shape().to_string(), batch_rank);
-  Expr result = take(op, x, indices, axis, batch_rank);
+  Expr result = algorithms::take(x, indices, axis, batch_rank);
   if (result.shape().element_count() > 0) check_indices(op, indices, x.dims()[axis]);
   return result;
 }

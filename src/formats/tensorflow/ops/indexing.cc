@@ -74,27 +74,6 @@ Expr wrapped_index(const Expr& indices, int64_t size) {
   return select(remainder < 0, remainder + size, remainder);
 }
 
-Expr take(const Operation& op, const Expr& x, const Expr& indices, int64_t axis,
-          int64_t batch_rank) {
-  const Dims picked = dims_from(indices.dims(), batch_rank);
-  const Dims inner = dims_from(x.dims(), axis + 1);
-  const Shape result(x.type(), joined(joined(dims_before(x.dims(), axis), picked), inner));
-  if (result.element_count() == 0 || x.shape().element_count() == 0)
-    return op.builder().full(result, 0);
-
-  Dims sizes = with_size(x.dims(), axis, 1);
-  std::fill_n(sizes.begin(), batch_rank, 1);
-  const Dims batch = sequence(batch_rank);
-  const IndexAxes axes = {
-      .window = other_axes(result.rank(), batch, sequence(std::ssize(picked), axis)),
-      .collapsed = {axis},
-      .index_map = {axis},
-      .operand_batch = batch,
-      .index_batch = batch,
-      .index_vector = indices.shape().rank()};
-  return gather(x, indices, axes, sizes);
-}
-
 Expr are_coordinates_within(const Operation& op, const Expr& positions, const Dims& dims) {
   require(is_integer(positions.type()), "the indices are {}, but must be integers",
           positions.shape().to_string());

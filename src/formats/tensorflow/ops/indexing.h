@@ -21,11 +21,6 @@ Expr pad_along(const Expr& x, int64_t axis, int64_t low, int64_t high);
 /// The remainder in [0, size), as s64.
 Expr wrapped_index(const Expr& indices, int64_t size);
 
-/// Replaces `axis` of `x` by the axes of `indices`, except for the first `batch_rank`, which the
-/// two have in common. An index that is out of range is clamped.
-Expr take(const Operation& op, const Expr& x, const Expr& indices, int64_t axis,
-          int64_t batch_rank = 0);
-
 /// The last axis of `positions` holds coordinates along the first axes of an array of `dims`. For
 /// each coordinate, whether it is in range.
 Expr are_coordinates_within(const Operation& op, const Expr& positions, const Dims& dims);

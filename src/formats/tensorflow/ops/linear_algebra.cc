@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "algorithms/arrays.h"
+#include "algorithms/eig.h"
+#include "algorithms/linear_systems.h"
+#include "formats/tensorflow/import/importer.h"
 #include "formats/tensorflow/ops/arrays.h"
 #include "formats/tensorflow/ops/elementwise.h"
 #include "ir/element_type.h"
@@ -12,13 +16,13 @@ namespace tenfold::tensorflow {
 namespace {
 
 using enum ElementType;
+using algorithms::adjoint;
+using algorithms::batch_dims;
+using algorithms::broadcast_leading;
+using algorithms::diagonal;
 
 int64_t batch_rank(const Expr& a) {
   return a.shape().rank() - 2;
-}
-
-Dims batch_dims(const Expr& a) {
-  return {a.dims().begin(), a.dims().end() - 2};
 }
 
 int64_t height(const Expr& a) {
@@ -61,11 +65,6 @@ Expr omitted(const Operation& op) {
   return op.builder().full(Shape::scalar(op.input(0).type()), 0);
 }
 
-Expr adjoint(const Expr& a) {
-  const int64_t rows = batch_rank(a);
-  return conjugate(transpose(a, joined(sequence(rows), {rows + 1, rows})));
-}
-
 Expr times(const Expr& a, const Expr& b) {
   const int64_t rows = batch_rank(a);
   return dot_general(
@@ -85,29 +84,11 @@ Expr offsets(const Operation& op, const Expr& a) {
   return op.builder().iota(shape, batch_rank(a) + 1) - op.builder().iota(shape, batch_rank(a));
 }
 
-Expr diagonal(const Expr& square) {
-  const int64_t order = width(square);
-  const Dims batch = batch_dims(square);
-  const Expr flat = reshape(square, joined(batch, {order * order}));
-  return slice(flat, Dims(batch.size() + 1, 0), flat.dims(),
-               joined(Dims(batch.size(), 1), {order + 1}));
-}
-
-// Element i of each vector goes to all of row i.
-Expr across_rows(const Expr& vectors, const Dims& dims) {
-  return broadcast(vectors, dims, sequence(vectors.shape().rank()));
-}
-
 // The tuple that `lu` gives.
 Expr invertible_lu(const Operation& op, const Expr& a) {
   Expr factors = lu(a);
   op.check(abs(diagonal(factors[0])) > 0, "Input matrix is not invertible");
   return factors;
-}
-
-Expr solve_lu(const Expr& factors, const Expr& permuted) {
-  const Expr half = triangular_solve(factors, permuted, {.unit_diagonal = true});
-  return triangular_solve(factors, half, {.lower = false});
 }
 
 Results lower_cholesky(const Operation& op) {
@@ -137,40 +118,22 @@ Results lower_solve(const Operation& op) {
   const Expr b = right_sides(op, a);
   if (b.shape().element_count() == 0) return op.input(1);
   const Expr factors = invertible_lu(op, op.attr.flag("adjoint") ? adjoint(a) : a);
-  const int64_t rows = batch_rank(a);
-  const IndexAxes axes = {{rows + 1}, {rows}, {rows}, sequence(rows), sequence(rows), rows + 1};
-  const Expr permuted = gather(b, factors[2], axes, joined(Dims(rows + 1, 1), {width(b)}));
-  return narrowed(op, solve_lu(factors[0], permuted));
+  return narrowed(op, algorithms::solve(factors, b));
 }
 
 Results lower_inverse(const Operation& op) {
   const Expr a = square_matrices(op);
   const Expr factors = invertible_lu(op, op.attr.flag("adjoint") ? adjoint(a) : a);
-  const Expr columns = op.builder().iota({S32, a.dims()}, batch_rank(a) + 1);
-  const Expr permutation = convert(across_rows(factors[2], a.dims()) == columns, a.type());
-  return narrowed(op, solve_lu(factors[0], permutation));
-}
-
-// The sign, and the logarithm of the magnitude.
-Exprs log_determinant(const Operation& op) {
-  const Expr a = square_matrices(op);
-  const int64_t axis = batch_rank(a);
-  const Expr factors = lu(a);
-  const Expr pivots = diagonal(factors[0]);
-  const Expr is_swap = factors[1] != op.builder().iota(factors[1].shape(), axis);
-  const Expr signs = select(is_swap, -sign(pivots), sign(pivots));
-  return {reduce_with(op, Op::Multiply, signs, {axis}), sum(op, log(abs(pivots)), {axis})};
+  return narrowed(op, algorithms::inverse(factors));
 }
 
 Results lower_log_determinant(const Operation& op) {
-  const Exprs parts = log_determinant(op);
-  return Exprs{narrowed(op, parts[0]), narrowed(op, parts[1])};
+  const auto [sign, logarithm] = algorithms::log_determinant(lu(square_matrices(op)));
+  return Exprs{narrowed(op, sign), narrowed(op, logarithm)};
 }
 
-// A running product of the pivots could overflow where the determinant does not.
 Results lower_determinant(const Operation& op) {
-  const Exprs parts = log_determinant(op);
-  return narrowed(op, parts[0] * convert(exp(parts[1]), parts[0].type()));
+  return narrowed(op, algorithms::determinant(lu(square_matrices(op))));
 }
 
 Results lower_qr(const Operation& op) {
@@ -202,6 +165,24 @@ Results lower_eigenvalues(const Operation& op) {
                op.attr.flag("compute_v", true) ? narrowed(op, parts[0]) : omitted(op)};
 }
 
+// TensorFlow's manual promises sorted eigenvalues. Its kernel gives complex matrices' by ascending
+// magnitude, and real ones' in no order.
+Results lower_eig(const Operation& op) {
+  if (op.importer().request().has_host) refuse("is faster in TensorFlow's own kernel");
+  const Expr a = square_matrices(op);
+  const ElementType type = op.attr.type("Tout");
+  const int64_t axis = batch_rank(a);
+  const algorithms::Eigensystem system = algorithms::eig(a, {op.attr.flag("compute_v", true)});
+  op.check(~is_nan(system.values),
+           "Eigen decomposition was not successful. The input might not be valid.");
+  const Expr sorted =
+      sort(tuple({abs(system.values), system.values, algorithms::positions(system.values, axis)}),
+           axis, [](const Expr& x, const Expr& y) { return x[0] < y[0]; });
+  const Expr vectors =
+      system.right ? algorithms::take(*system.right, sorted[2], axis + 1, axis) : omitted(op);
+  return Exprs{convert(sorted[1], type), convert(vectors, type)};
+}
+
 // Solves (gram + regularizer I) x = b.
 Expr solve_normal_equations(const Operation& op, const Expr& gram, const Expr& regularizer,
                             const Expr& b) {
@@ -225,10 +206,10 @@ Expr solve_by_singular_values(const Operation& op, const Expr& a, const Expr& b)
   const double epsilon = values.type() == F32 ? std::numeric_limits<float>::epsilon()
                                               : std::numeric_limits<double>::epsilon();
   const Expr largest = reduce_with(op, Op::Maximum, values, {batch_rank(a)});
-  const Expr noise = across_rows(largest * width(values) * epsilon, values.dims());
+  const Expr noise = broadcast_leading(largest * width(values) * epsilon, values.dims());
   const Expr inverses = convert(select(values > noise, 1 / values, 0), a.type());
   const Expr projected = times(adjoint(parts[1]), b);
-  return times(adjoint(parts[2]), projected * across_rows(inverses, projected.dims()));
+  return times(adjoint(parts[2]), projected * broadcast_leading(inverses, projected.dims()));
 }
 
 Results lower_least_squares(const Operation& op) {
@@ -248,6 +229,7 @@ Results lower_least_squares(const Operation& op) {
 
 constexpr OpRow kLinearAlgebraOps[] = {
     {"Cholesky", lower_cholesky},
+    {"Eig", lower_eig, "e v"},
     {"LogMatrixDeterminant", lower_log_determinant, "sign log_abs_determinant"},
     {"Lu", lower_lu, "lu p"},
     {"MatrixDeterminant", lower_determinant},

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "algorithms/sorted_search.h"
 #include "formats/tensorflow/ops/random_stream.h"
 #include "formats/tensorflow/ops/reductions.h"
 #include "ir/element_type.h"
@@ -128,7 +129,8 @@ Results multinomial(const Operation& op) {
   const Expr masses = prefix_scan(select(counts, exp(logits - peak), 0), 1, std::plus{});
   const Expr totals = broadcast(slice(masses, {0, classes - 1}, masses.dims()), shape.dims());
   const Expr shares = reshape(random_uniform(stream, F64, shape.element_count()), shape.dims());
-  return convert(search_rows(op, masses, shares * totals, Side::Right), shape.type());
+  const Expr drawn = algorithms::search_sorted(masses, shares * totals, algorithms::Side::Right);
+  return convert(drawn, shape.type());
 }
 
 /// The shuffle of Fisher and Yates, in which step i swaps position i with one at or after it.

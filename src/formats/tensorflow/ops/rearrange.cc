@@ -1,5 +1,6 @@
 // Ops that reshape, reorder, join and split arrays.
 
+#include "algorithms/arrays.h"
 #include "formats/tensorflow/ops/indexing.h"
 #include "ir/elements.h"
 #include "support/numbers.h"
@@ -217,7 +218,7 @@ Results lower_reverse_sequence(const Operation& op) {
   const Expr step = op.builder().iota(length.shape(), 1);
   const Expr source = select(step < length, length - 1 - step, step);
   const Dims order = joined(axes, other_axes(rank, axes));
-  return transpose(take(op, transpose(x, order), source, 1, 1), inverse_permutation(order));
+  return transpose(algorithms::take(transpose(x, order), source, 1, 1), inverse_permutation(order));
 }
 
 /// `shift` is an s64[] below the size of the axis.

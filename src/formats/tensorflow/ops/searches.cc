@@ -1,17 +1,19 @@
 // Ranking, searching and counting.
 
 #include <algorithm>
-#include <bit>
 
+#include "algorithms/arrays.h"
+#include "algorithms/sorted_search.h"
 #include "formats/tensorflow/ops/elementwise.h"
 #include "formats/tensorflow/ops/indexing.h"
-#include "formats/tensorflow/ops/reductions.h"
 #include "ir/element_type.h"
 
 namespace tenfold::tensorflow {
 namespace {
 
 using enum ElementType;
+using algorithms::search_sorted;
+using algorithms::Side;
 
 /// For a matrix of indices, each of which picks a column in its own row.
 IndexAxes within_rows() {
@@ -36,7 +38,7 @@ Exprs best_of_lines(const Operation& op, int64_t count, bool largest) {
   // Adding 0 makes the two zeros tie, but loses their signs, so the values are read from `x`.
   const Expr best = top_k(is_float(x.type()) ? x + 0 : x, count, largest);
   const int64_t last = x.shape().rank() - 1;
-  return {is_float(x.type()) ? take(op, x, best[1], last, last) : best[0], best[1]};
+  return {is_float(x.type()) ? algorithms::take(x, best[1], last, last) : best[0], best[1]};
 }
 
 Results largest(const Operation& op) {
@@ -67,7 +69,7 @@ Results in_top_k(const Operation& op) {
   const Expr is_known = is_index_below(targets, scores.dims()[1]);
   if (scores.shape().element_count() == 0) return is_known;
 
-  const Expr own = reshape(take_from_rows(scores, reshape(targets, {rows, 1})), {rows});
+  const Expr own = algorithms::take(scores, targets, 1, 1);
   const Expr better = sum(op, convert(scores > broadcast(own, scores.dims(), {0}), S32), {1});
   return is_known & reduce_with(op, Op::And, is_finite(scores), {1}) &
          (convert(better, S64) < convert(k, S64));
@@ -79,7 +81,7 @@ Results bound(const Operation& op) {
   const Expr values = op.input_of_rank(1, 2);
   require(rows.dims()[0] == values.dims()[0], "there are {} sorted rows for {} rows of values",
           rows.dims()[0], values.dims()[0]);
-  return convert(search_rows(op, rows, values, Which), op.attr.type("out_type", S32));
+  return convert(search_sorted(rows, values, Which), op.attr.type("out_type", S32));
 }
 
 Results bucketize(const Operation& op) {
@@ -87,9 +89,8 @@ Results bucketize(const Operation& op) {
   const std::vector<double>& boundaries = op.attr["boundaries"].reals;
   require(std::ranges::is_sorted(boundaries), "Expected sorted boundaries");
   const ElementType type = x.type() == F64 ? F64 : F32;
-  const Expr row = op.builder().constant(Literal::of({1, std::ssize(boundaries)}, boundaries));
-  const Expr values = as_row(convert(x, type));
-  return reshape(search_rows(op, convert(row, type), values, Side::Right), x.dims());
+  const Expr row = op.builder().constant(boundaries);
+  return search_sorted(convert(row, type), convert(x, type), Side::Right);
 }
 
 /// Row by row, combines each weight into its bin. Bins out of range are left out.
@@ -162,25 +163,6 @@ constexpr OpRow kSearchOps[] = {
 };
 
 }  // namespace
-
-Expr take_from_rows(const Expr& rows, const Expr& columns) {
-  return gather(rows, columns, within_rows(), {1, 1});
-}
-
-// A bisection, which settles one bit of every position at each step.
-Expr search_rows(const Operation& op, const Expr& rows, const Expr& values, Side side) {
-  const int64_t size = rows.dims()[1];
-  require(size <= INT32_MAX / 2, "a row of {} elements is too long to search", size);
-  Expr position = op.builder().full({S32, values.dims()}, 0);
-  if (values.shape().element_count() == 0) return position;
-  for (uint64_t step = std::bit_floor<uint64_t>(size); step > 0; step /= 2) {
-    const Expr last = position + (step - 1);
-    const Expr element = take_from_rows(rows, last);
-    const Expr precedes = side == Side::Left ? element < values : ~(values < element);
-    position = select(precedes & (last < size), last + 1, position);
-  }
-  return position;
-}
 
 OpRows search_ops() {
   return kSearchOps;

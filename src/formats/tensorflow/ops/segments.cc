@@ -1,5 +1,6 @@
 // Reductions over the rows that share a segment id.
 
+#include "algorithms/arrays.h"
 #include "formats/tensorflow/ops/indexing.h"
 #include "ir/element_type.h"
 #include "ir/elements.h"
@@ -116,7 +117,7 @@ Results lower_sparse_segments(const Operation& op) {
       op.input_count() > 3 ? segment_count_input(op, 3) : implied_segment_count(op, ids);
   check_sorted_ids(op, ids, count);
   check_indices(op, rows, data.dims()[0]);
-  const Expr sums = sum_segments(op, take(op, data, rows, 0), ids, count);
+  const Expr sums = sum_segments(op, algorithms::take(data, rows, 0), ids, count);
   return convert(scaled(op, sums, ids, scale), data.type());
 }
 
@@ -128,7 +129,7 @@ Results lower_sparse_segments_grad(const Operation& op) {
   const int64_t count = segment_count_input(op, 3);
   check_indices(op, ids, gradient.dims()[0]);
   check_indices(op, rows, count);
-  const Expr shares = take(op, scaled(op, widened(gradient), ids, scale), ids, 0);
+  const Expr shares = algorithms::take(scaled(op, widened(gradient), ids, scale), ids, 0);
   return convert(sum_segments(op, shares, rows, count), gradient.type());
 }
 

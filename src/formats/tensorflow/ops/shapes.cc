@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "algorithms/arrays.h"
 #include "formats/tensorflow/ops/indexing.h"
 #include "ir/element_type.h"
 #include "ir/elements.h"
@@ -107,7 +108,7 @@ Results lower_list_diff(const Operation& op) {
     if (!key || !keys.contains(*key)) kept.push_back(i);
   }
   const Expr positions = integer_array(op, op.attr.type("out_idx", S32), kept);
-  return Exprs{take(op, x, positions, 0), positions};
+  return Exprs{algorithms::take(x, positions, 0), positions};
 }
 
 /// An input whose elements decide the size of a result. Programs are not specialised on such data.
@@ -152,7 +153,8 @@ Results lower_dynamic_partition(const Operation& op) {
   }
   const Expr rows = reshape(x, joined({row_count}, dims_from(x.dims(), parts.shape().rank())));
   Exprs results;
-  for (const Dims& own : members) results.push_back(take(op, rows, integer_array(op, S32, own), 0));
+  for (const Dims& own : members)
+    results.push_back(algorithms::take(rows, integer_array(op, S32, own), 0));
   return results;
 }
 
@@ -181,7 +183,7 @@ Results lower_data_format_dim_map(const Operation& op) {
   const Formats formats(op);
   const Expr axes = op.input(0);
   const Expr table = positions_of_letters(op, axes.type(), formats.source, formats.target);
-  return take(op, table, wrapped_index(axes, std::ssize(formats.source)), 0);
+  return algorithms::take(table, wrapped_index(axes, std::ssize(formats.source)), 0);
 }
 
 Results lower_data_format_vec_permute(const Operation& op) {
@@ -196,7 +198,7 @@ Results lower_data_format_vec_permute(const Operation& op) {
   require(x.dims() == Dims{count} || x.dims() == Dims{count, 2},
           "the input is {}, but must have one or two numbers for each axis of '{}'",
           x.shape().to_string(), formats.source);
-  return take(op, x, positions_of_letters(op, S32, formats.target, formats.source), 0);
+  return algorithms::take(x, positions_of_letters(op, S32, formats.target, formats.source), 0);
 }
 
 constexpr OpRow kShapeOps[] = {

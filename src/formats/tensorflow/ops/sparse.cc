@@ -1,5 +1,6 @@
 // Ops that take a sparse tensor, as rows of coordinates and their values, and give a dense one.
 
+#include "algorithms/arrays.h"
 #include "formats/tensorflow/ops/indexing.h"
 #include "support/numbers.h"
 
@@ -69,7 +70,7 @@ Results lower_sparse_dense_matmul(const Operation& op) {
   const auto coordinates = [&](int64_t axis) {
     return reshape(slice_along(positions, 1, axis, axis + 1), values.dims());
   };
-  const Expr rows = widened(take(op, dense, coordinates(inner), 0));
+  const Expr rows = widened(algorithms::take(dense, coordinates(inner), 0));
   const Expr terms = rows * broadcast(widened(values), rows.dims(), {0});
   const Expr zeros = op.builder().full({terms.type(), {dims[1 - inner], dense.dims()[1]}}, 0);
   return convert(scatter_rows(zeros, coordinates(1 - inner), terms, Combine::Add), dense.type());

@@ -3,12 +3,16 @@
 
 #include <limits>
 
+#include "algorithms/tridiagonal.h"
 #include "formats/tensorflow/ops/arrays.h"
-#include "ir/builder/tridiagonal.h"
 #include "support/numbers.h"
 
 namespace tenfold::tensorflow {
 namespace {
+
+using algorithms::scale_rows;
+using algorithms::solve_tridiagonal;
+using algorithms::with_rows;
 
 // Input `index` has right-hand sides. They are returned with the axes row, batch and column.
 Expr rows_first(const Operation& op, int64_t index) {

@@ -7,7 +7,7 @@
 
 // Tridiagonal systems. Arrays have the axes row, batch and column, and a diagonal has one column.
 // Its element i is in row i, so the first below and the last above are never read.
-namespace tenfold {
+namespace tenfold::algorithms {
 
 /// Adds rows of zeros at either end, or removes rows for a negative count.
 Expr with_rows(const Expr& x, int64_t before, int64_t after);
@@ -20,4 +20,4 @@ Expr scale_rows(const Expr& factors, const Expr& rows);
 std::vector<Expr> solve_tridiagonal(const Expr& below, const Expr& middle, const Expr& above,
                                     const Expr& b, bool with_pivoting);
 
-}  // namespace tenfold
+}  // namespace tenfold::algorithms

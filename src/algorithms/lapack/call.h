@@ -1,23 +1,24 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <string_view>
-#include <vector>
 
-#include "formats/stablehlo/mlir.h"
-#include "tenfold/builder.h"
+#include "algorithms/arrays.h"
 
 namespace tenfold::lapack {
 
-using Exprs = std::vector<Expr>;
+using algorithms::Exprs;
+
+/// The integer attributes in a call's backend_config.
+using Config = std::map<std::string, int64_t, std::less<>>;
 
 /// A call of one of jaxlib's handlers, and the function that is being built to replace it.
 /// Routines see all batch axes as one: a matrix has the axes batch, row and column, a vector has
 /// two axes, and `info` has one. Whatever does not fit the routine is an Error.
 class Call {
  public:
-  Call(const Node& node, ElementType type);
-
-  Builder& builder() { return builder_; }
+  Call(const Node& node, ElementType type, Config config);
 
   size_t operand_count() const { return operands_.size(); }
   void expect_operands(size_t count) const;
@@ -42,7 +43,7 @@ class Call {
 
   const Node& node_;
   ElementType type_;
-  mlir::Attribute config_;
+  Config config_;
   Builder builder_;
   Exprs operands_;  ///< As they lie in memory.
   Dims batch_;

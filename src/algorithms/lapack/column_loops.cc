@@ -1,29 +1,18 @@
-#include "driver/lapack/column_loops.h"
+#include "algorithms/lapack/column_loops.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "ir/builder/formulas.h"
-#include "ir/element_type.h"
+#include "algorithms/arrays.h"
 
 namespace tenfold::lapack {
 namespace {
 
-Expr sum(const Expr& x, int64_t axis) {
-  return reduce(x, 0, {axis}, [](const Expr& a, const Expr& b) { return a + b; });
-}
-
-Expr largest(const Expr& x, Dims axes) {
-  return reduce(x, 0, std::move(axes), [](const Expr& a, const Expr& b) { return maximum(a, b); });
-}
-
-Expr positions(Builder& builder, const Expr& like, int64_t axis) {
-  return builder.iota(Shape(ElementType::S32, like.dims()), axis);
-}
+using namespace algorithms;
 
 Expr squared_lengths(const Expr& columns) {
   const Expr squares = columns * conjugate(columns);
-  return sum(is_complex(squares.type()) ? real(squares) : squares, 1);
+  return sum(is_complex(squares.type()) ? real(squares) : squares, {1});
 }
 
 // The part of `x` at one position of its last axis.
@@ -39,58 +28,41 @@ Expr column_at(const Expr& x, const Expr& position) {
 // (I - factor v v^H) c
 Expr subtract_along(const Expr& c, const Expr& v, const Expr& factor) {
   const Expr spread = broadcast(v, c.dims(), {0, 1});
-  const Expr products = sum(conjugate(spread) * c, 1);
+  const Expr products = sum(conjugate(spread) * c, {1});
   const Expr weights = products * broadcast(factor, products.dims(), {0});
   return c - spread * broadcast(weights, c.dims(), {0, 2});
 }
 
 // Along the last axis. `step` is a scalar, and `chosen` has a position for each batch index.
-Expr swap_columns(Builder& builder, const Expr& x, const Expr& step, const Expr& chosen) {
+Expr swap_columns(const Expr& x, const Expr& step, const Expr& chosen) {
   const int64_t axis = std::ssize(x.dims()) - 1;
-  const Expr column = positions(builder, x, axis);
+  const Expr column = positions(x, axis);
   const Expr is_chosen = column == broadcast(chosen, x.dims(), {0});
   const auto spread = [&](const Expr& one) {
     return broadcast(one, x.dims(), axis == 1 ? Dims{0} : Dims{0, 1});
   };
-  return select(column == step, spread(sum(select(is_chosen, x, 0), axis)),
+  return select(column == step, spread(sum(select(is_chosen, x, 0), {axis})),
                 select(is_chosen, spread(column_at(x, step)), x));
 }
 
-Expr repeat(int64_t count, const Expr& initial, const BinaryFunction& step) {
-  const auto is_unfinished = [&](const Expr& all) { return all[0] < count; };
-  const auto body = [&](const Expr& all) { return tuple({all[0] + 1, step(all[0], all[1])}); };
-  return while_loop(tuple({0, initial}), is_unfinished, body)[1];
-}
-
 // `numbers` are negative for leading columns.
-Expr choose_column(Builder& builder, const Expr& rest, const Expr& numbers, const Expr& step) {
+Expr choose_column(const Expr& rest, const Expr& numbers, const Expr& step) {
   const double infinity = std::numeric_limits<double>::infinity();
   const Expr merit = select(numbers < 0, infinity, squared_lengths(rest));
-  const Expr open = select(positions(builder, merit, 1) >= step, merit, -1);
-  const Expr best = first_true(builder, open == broadcast(largest(open, {1}), open.dims(), {0}));
+  const Expr open = select(positions(merit, 1) >= step, merit, -1);
+  const Expr best = first_true(open == broadcast(largest(open, {1}), open.dims(), {0}), 1);
   return select(best == open.dims()[1], step, best);  // A NaN equals nothing.
 }
 
 }  // namespace
 
-Expr adjoint(const Expr& a) {
-  return conjugate(transpose(a, {0, 2, 1}));
-}
-
-Expr first_true(Builder& builder, const Expr& flags) {
-  const int64_t length = flags.dims()[1];
-  return reduce(select(flags, positions(builder, flags, 1), length), length, {1},
-                [](const Expr& a, const Expr& b) { return minimum(a, b); });
-}
-
-Expr apply_reflectors(Builder& builder, const Expr& reflectors, const Expr& taus, const Expr& c,
-                      bool is_adjoint) {
+Expr apply_reflectors(const Expr& reflectors, const Expr& taus, const Expr& c, bool is_adjoint) {
   const int64_t count = taus.dims()[1];
   if (count == 0) return c;
-  return repeat(count, c, [&](const Expr& step, const Expr& current) {
+  return for_range(0, count, c, [&](const Expr& step, const Expr& current) {
     const Expr i = is_adjoint ? step : count - 1 - step;
     const Expr stored = column_at(reflectors, i);
-    const Expr row = positions(builder, stored, 1);
+    const Expr row = positions(stored, 1);
     const Expr v = select(row == i, 1, select(row > i, stored, 0));
     const Expr tau = column_at(taus, i);
     return subtract_along(current, v, is_adjoint ? conjugate(tau) : tau);
@@ -98,14 +70,14 @@ Expr apply_reflectors(Builder& builder, const Expr& reflectors, const Expr& taus
 }
 
 // Modified Gram-Schmidt leaves the same remainders as reflections do.
-Expr pivot_columns(Builder& builder, const Expr& a, const Expr& is_leading) {
-  const Expr counted = positions(builder, is_leading, 1) + 1;
+Expr pivot_columns(const Expr& a, const Expr& is_leading) {
+  const Expr counted = positions(is_leading, 1) + 1;
   const int64_t count = std::min(a.dims()[1], a.dims()[2]);
   if (count == 0) return tuple({a, counted});
 
   const auto step = [&](const Expr& i, const Expr& state) {
-    const Expr chosen = choose_column(builder, state[2], state[1], i);
-    const auto swapped = [&](int64_t k) { return swap_columns(builder, state[k], i, chosen); };
+    const Expr chosen = choose_column(state[2], state[1], i);
+    const auto swapped = [&](int64_t k) { return swap_columns(state[k], i, chosen); };
     const Expr rest = swapped(2);
     const Expr pivot = column_at(rest, i);
     const Expr square = squared_lengths(pivot);
@@ -115,8 +87,9 @@ Expr pivot_columns(Builder& builder, const Expr& a, const Expr& is_leading) {
   };
   // Scaling keeps the squares in range.
   const Expr size = largest(abs(a), {1, 2});
-  const Expr scaled = a / broadcast(convert(select(size > 0, size, 1), a.type()), a.dims(), {0});
-  const Expr last = repeat(count, tuple({a, select(is_leading, -counted, counted), scaled}), step);
+  const Expr unit = a / broadcast(convert(select(size > 0, size, 1), a.type()), a.dims(), {0});
+  const Expr last =
+      for_range(0, count, tuple({a, select(is_leading, -counted, counted), unit}), step);
   return tuple({last[0], abs(last[1])});
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "driver/lapack/call.h"
+#include "algorithms/lapack/call.h"
 
 namespace tenfold::lapack {
 

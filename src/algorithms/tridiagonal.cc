@@ -1,9 +1,10 @@
-#include "ir/builder/tridiagonal.h"
+#include "algorithms/tridiagonal.h"
 
-namespace tenfold {
+#include "algorithms/arrays.h"
+#include "ir/builder/trace.h"
+
+namespace tenfold::algorithms {
 namespace {
-
-using Exprs = std::vector<Expr>;
 
 // Gets a row of each array, updates the state, and returns what replaces those rows.
 using Step = std::function<Exprs(const Exprs& rows, Exprs& state)>;
@@ -11,33 +12,24 @@ using Step = std::function<Exprs(const Exprs& rows, Exprs& state)>;
 // Rewrites arrays in a loop over their rows.
 Exprs sweep(const Exprs& arrays, const Exprs& initial, bool backwards, const Step& step) {
   const int64_t count = arrays[0].dims()[0];
-  const int64_t array_count = std::ssize(arrays);
-  const auto part = [](const Expr& all, size_t size) {
-    Exprs items;
-    while (items.size() < size) items.push_back(all[std::ssize(items)]);
-    return items;
+  const auto bundle = [](const Exprs& written, const Exprs& state) {
+    return tuple({tuple({written.begin(), written.end()}), tuple({state.begin(), state.end()})});
   };
-  const auto bundle = [](const Input& counter, const Exprs& written, const Exprs& state) {
-    return tuple(
-        {counter, tuple({written.begin(), written.end()}), tuple({state.begin(), state.end()})});
-  };
-  const auto body = [&](const Expr& all) {
-    const Expr row = backwards ? count - 1 - all[0] : all[0];
-    Exprs written = part(all[1], arrays.size());
-    Exprs state = part(all[2], initial.size());
+  const auto body = [&](const Expr& counter, const Expr& all) {
+    const Expr row = backwards ? count - 1 - counter : counter;
+    Exprs written = elements_of(all[0]);
+    Exprs state = elements_of(all[1]);
     Exprs rows;
     for (const Expr& x : written) {
       rows.push_back(dynamic_slice(x, {row, 0, 0}, {1, x.dims()[1], x.dims()[2]}));
     }
     rows = step(rows, state);
-    for (int64_t i = 0; i < array_count; ++i) {
+    for (size_t i = 0; i < written.size(); ++i) {
       written[i] = dynamic_update_slice(written[i], rows[i], {row, 0, 0});
     }
-    return bundle(all[0] + 1, written, state);
+    return bundle(written, state);
   };
-  const auto is_unfinished = [&](const Expr& all) { return all[0] < count; };
-  const Expr last = while_loop(bundle(int64_t{0}, arrays, initial), is_unfinished, body);
-  return part(last[1], arrays.size());
+  return elements_of(for_range(int64_t{0}, count, bundle(arrays, initial), body)[0]);
 }
 
 // An equation is three consecutive coefficients and its right-hand side. That in `current` and the
@@ -87,4 +79,4 @@ Exprs solve_tridiagonal(const Expr& below, const Expr& middle, const Expr& above
   return {upper[0], upper[1], upper[2], sweep(upper, {zeros, zeros}, true, substitute)[3]};
 }
 
-}  // namespace tenfold
+}  // namespace tenfold::algorithms

@@ -1,8 +1,7 @@
-#include "driver/lapack/call.h"
+#include "algorithms/lapack/call.h"
 
 #include <algorithm>
 
-#include "formats/stablehlo/text.h"
 #include "ir/builder/trace.h"
 #include "support/fail.h"
 #include "support/numbers.h"
@@ -46,7 +45,8 @@ void require_arrays(const std::vector<Shape>& shapes) {
 
 }  // namespace
 
-Call::Call(const Node& node, ElementType type) : node_(node), type_(type), builder_("lapack") {
+Call::Call(const Node& node, ElementType type, Config config)
+    : node_(node), type_(type), config_(std::move(config)), builder_("lapack") {
   Site::trace_of(builder_)->location = node.location;
   const std::vector<Shape> shapes = shapes_of(node.operands);
   require_arrays(joined(shapes, node.shapes));
@@ -57,8 +57,6 @@ Call::Call(const Node& node, ElementType type) : node_(node), type_(type), build
     }
   }
   check_layouts("operands", shapes, batch_, node.attributes.list(Attr::OperandLayouts));
-  const std::string& config = node.attributes.text(Attr::Config);
-  if (!config.empty()) config_ = mlir::parse_attribute(config, "backend_config");
 }
 
 void Call::expect_operands(size_t count) const {
@@ -94,8 +92,7 @@ Expr Call::scalar(size_t index) const {
 }
 
 int64_t Call::integer(std::string_view name) const {
-  const mlir::Attribute* field = config_.find(name);
-  if (field && field->kind == mlir::Attribute::Kind::Integer) return field->integer;
+  if (const auto field = config_.find(name); field != config_.end()) return field->second;
   fail(Code::InvalidArgument, {}, "backend_config needs the integer attribute '{}'", name);
 }
 

@@ -1,28 +1,24 @@
 // What each of jaxlib's handlers gives, in our own ops. The first results are the operands that
 // LAPACK overwrites.
 
-#include "driver/lapack/routines.h"
+#include "algorithms/lapack/routines.h"
 
 #include <algorithm>
 
-#include "driver/lapack/column_loops.h"
-#include "ir/builder/formulas.h"
-#include "ir/builder/tridiagonal.h"
+#include "algorithms/eig.h"
+#include "algorithms/lapack/column_loops.h"
+#include "algorithms/tridiagonal.h"
 #include "support/fail.h"
+#include "support/numbers.h"
 
 namespace tenfold::lapack {
 namespace {
 
-Expr diagonal_of(const Expr& a) {
-  const Dims& dims = a.dims();
-  const int64_t size = dims[1] * dims[2];
-  const int64_t limit = std::min(size, dims[2] * dims[2]);
-  return slice(reshape(a, {dims[0], size}), {0, 0}, {dims[0], limit}, {1, dims[2] + 1});
-}
+using namespace algorithms;
 
 // LAPACK's `info`: the position of the first fault, counted from 1, or 0 if there is none.
-Expr first_fault(Call& call, const Expr& is_fault) {
-  const Expr position = first_true(call.builder(), is_fault);
+Expr first_fault(const Expr& is_fault) {
+  const Expr position = first_true(is_fault, 1);
   return select(position == is_fault.dims()[1], 0, position + 1);
 }
 
@@ -33,10 +29,9 @@ Exprs potrf(Call& call) {
   const Expr a = call.matrix(0);
   const bool lower = call.letter("uplo", "LU") == 'L';
   const Expr factor = cholesky(a, lower);
-  const Shape positions(ElementType::S32, a.dims());
-  const Expr row = call.builder().iota(positions, 1);
-  const Expr column = call.builder().iota(positions, 2);
-  const Expr fault = first_fault(call, is_nan(diagonal_of(factor)));
+  const Expr row = positions(a, 1);
+  const Expr column = positions(a, 2);
+  const Expr fault = first_fault(is_nan(diagonal(factor)));
   return {select(lower ? row >= column : row <= column, factor, a),
           select(fault == 0, fault, a.dims()[1])};
 }
@@ -44,7 +39,7 @@ Exprs potrf(Call& call) {
 Exprs getrf(Call& call) {
   call.expect_operands(1);
   const Expr factors = lu(call.matrix(0));
-  return {factors[0], factors[1] + 1, first_fault(call, diagonal_of(factors[0]) == 0)};
+  return {factors[0], factors[1] + 1, first_fault(diagonal(factors[0]) == 0)};
 }
 
 Exprs geqrf(Call& call) {
@@ -61,7 +56,7 @@ Exprs geqp3(Call& call) {
     fail(Code::InvalidArgument, {}, "has {} pivots, but needs one for each of {} columns",
          leading.dims()[1], a.dims()[2]);
   }
-  const Expr pivoted = pivot_columns(call.builder(), a, leading != 0);
+  const Expr pivoted = pivot_columns(a, leading != 0);
   const Expr factors = qr(pivoted[0]);
   return {factors[0], pivoted[1], factors[1]};
 }
@@ -87,8 +82,8 @@ Exprs ormqr(Call& call) {
          "for each factor",
          std::min(reflectors.dims()[1], reflectors.dims()[2]), reflectors.dims()[1], count, order);
   }
-  if (left) return {apply_reflectors(call.builder(), reflectors, taus, c, is_adjoint)};
-  return {adjoint(apply_reflectors(call.builder(), reflectors, taus, adjoint(c), !is_adjoint))};
+  if (left) return {apply_reflectors(reflectors, taus, c, is_adjoint)};
+  return {adjoint(apply_reflectors(reflectors, taus, adjoint(c), !is_adjoint))};
 }
 
 Exprs syevd(Call& call) {
@@ -96,7 +91,22 @@ Exprs syevd(Call& call) {
   const Expr a = call.matrix(0);
   const bool with_vectors = call.letter("mode", "NV") == 'V';
   const Expr factors = eigh(a, call.letter("uplo", "LU") == 'L');
-  return {with_vectors ? factors[0] : a, factors[1], first_fault(call, is_nan(factors[1]))};
+  return {with_vectors ? factors[0] : a, factors[1], first_fault(is_nan(factors[1]))};
+}
+
+// The eigenvalues of real matrices are given as their two parts, but the vectors whole.
+Exprs geev(Call& call) {
+  call.expect_operands(1);
+  const Expr a = call.matrix(0);
+  if (a.dims()[1] != a.dims()[2]) {
+    fail(Code::InvalidArgument, {}, "the matrices are {} by {}, but must be square", a.dims()[1],
+         a.dims()[2]);
+  }
+  const auto [values, right, left] = eig(a, {.right = call.letter("compute_right", "NV") == 'V',
+                                             .left = call.letter("compute_left", "NV") == 'V'});
+  const Expr unwritten = full(a, a.shape().with_type(values.type()), 0);
+  return joined(is_complex(a.type()) ? Exprs{values} : Exprs{real(values), imag(values)},
+                {left.value_or(unwritten), right.value_or(unwritten), first_fault(is_nan(values))});
 }
 
 Exprs gesdd(Call& call) {
@@ -106,10 +116,10 @@ Exprs gesdd(Call& call) {
   if (mode == 'N') {
     const Expr values = singular_values(a);
     return {a, values, call.unwritten_matrix(2), call.unwritten_matrix(3),
-            first_fault(call, is_nan(values))};
+            first_fault(is_nan(values))};
   }
   const Expr factors = svd(a, mode == 'A');
-  return {a, factors[0], factors[1], factors[2], first_fault(call, is_nan(factors[0]))};
+  return {a, factors[0], factors[1], factors[2], first_fault(is_nan(factors[0]))};
 }
 
 // Older versions of JAX pass a factor for the right-hand sides.
@@ -140,7 +150,7 @@ Exprs gtsv(Call& call) {
     fail(Code::InvalidArgument, {}, "diagonal {} has the length {}, but must have {}", i,
          given[i].dims()[1], order);
   }
-  if (order == 0) return {given[0], given[1], given[2], b, first_fault(call, given[1] == 0)};
+  if (order == 0) return {given[0], given[1], given[2], b, first_fault(given[1] == 0)};
 
   const auto to_rows = [&](const Expr& x) { return broadcast(x, {order, batch, 1}, {1, 0}); };
   const auto from_rows = [&](const Expr& x) {
@@ -150,7 +160,7 @@ Exprs gtsv(Call& call) {
                                         transpose(b, {1, 0, 2}), true);
   const Expr pivots = from_rows(upper[0]);
   return {from_rows(with_rows(upper[2], 1, -1)), pivots, from_rows(upper[1]),
-          transpose(upper[3], {1, 0, 2}), first_fault(call, pivots == 0)};
+          transpose(upper[3], {1, 0, 2}), first_fault(pivots == 0)};
 }
 
 struct Row {
@@ -160,10 +170,10 @@ struct Row {
 };
 
 constexpr Row kRows[] = {
-    {"geqp3", "geqp3", geqp3}, {"geqrf", "geqrf", geqrf}, {"gesdd", "gesdd", gesdd},
-    {"gesvd", "gesvd", gesdd}, {"getrf", "getrf", getrf}, {"gtsv", "gtsv", gtsv},
-    {"orgqr", "ungqr", orgqr}, {"ormqr", "unmqr", ormqr}, {"potrf", "potrf", potrf},
-    {"syevd", "heevd", syevd}, {"trsm", "trsm", trsm},
+    {"geev", "geev", geev},    {"geqp3", "geqp3", geqp3}, {"geqrf", "geqrf", geqrf},
+    {"gesdd", "gesdd", gesdd}, {"gesvd", "gesvd", gesdd}, {"getrf", "getrf", getrf},
+    {"gtsv", "gtsv", gtsv},    {"orgqr", "ungqr", orgqr}, {"ormqr", "unmqr", ormqr},
+    {"potrf", "potrf", potrf}, {"syevd", "heevd", syevd}, {"trsm", "trsm", trsm},
 };
 
 }  // namespace
