@@ -24,25 +24,27 @@ std::optional<Literal> value_if_small(const ArrayView& array) {
   return value;
 }
 
-/// The layouts that have left a program, by number. A tensor can name one but not own it, so they
-/// are kept. The interpreter's lock guards them.
-std::vector<std::shared_ptr<const Layout>>& layouts() {
-  static std::vector<std::shared_ptr<const Layout>> all;
+/// The abstract values that have left a program, by number. A tensor can name one but not own it,
+/// so they are kept. The interpreter's lock guards them.
+std::vector<std::shared_ptr<const AbstractValue>>& abstract_values() {
+  static std::vector<std::shared_ptr<const AbstractValue>> all;
   return all;
 }
 
 /// Adds for each leaf whether it is a list's length or an optional's flag, rather than contents.
-void mark_structure(const Layout& layout, std::vector<bool>& marks) {
-  using Kind = Layout::Kind;
+void mark_structure(const AbstractValue& abstract, std::vector<bool>& marks) {
+  using Kind = AbstractValue::Kind;
   const size_t first = marks.size();
-  if (layout.kind == Kind::Array) marks.push_back(false);
-  if (layout.kind == Kind::List && !layout.length) marks.push_back(true);
-  for (const Layout& part : layout.parts) mark_structure(part, marks);
-  if (layout.kind == Kind::Group && !layout.parts.empty() && layout.parts[0].kind == Kind::Array)
+  if (abstract.kind == Kind::Array) marks.push_back(false);
+  if (abstract.kind == Kind::List && !abstract.length) marks.push_back(true);
+  for (const AbstractValue& part : abstract.parts) mark_structure(part, marks);
+  if (abstract.kind == Kind::Group && !abstract.parts.empty() &&
+      abstract.parts[0].kind == Kind::Array)
     marks[first] = true;
 }
 
-/// From a tensor's name, its array, which is None if the host keeps it, and any layout's number.
+/// From a tensor's name, its array, which is None if the host keeps it, and any abstract value's
+/// number.
 Feed to_feed(const Object& fields) {
   const std::string name(fields[0].text());
   Feed feed = {Endpoint::parse(name), name, std::nullopt};
@@ -52,7 +54,7 @@ Feed to_feed(const Object& fields) {
     feed.value = value_if_small(array);
   }
   if (const Object number = fields[2]; !number.is_none())
-    feed.layout = layouts().at(PyLong_AsSize_t(number.get()));
+    feed.abstract = abstract_values().at(PyLong_AsSize_t(number.get()));
   return feed;
 }
 
@@ -94,13 +96,13 @@ Object from_host_call(const HostCall& call) {
 }
 
 /// None, or its number and which of its leaves are structure.
-Object from_layout(const std::shared_ptr<const Layout>& layout) {
-  if (!layout) return Object(Py_BuildValue(""));
-  auto& all = layouts();
-  auto found = std::ranges::find_if(all, [&](const auto& other) { return *other == *layout; });
-  if (found == all.end()) found = all.insert(found, layout);
+Object from_abstract(const std::shared_ptr<const AbstractValue>& abstract) {
+  if (!abstract) return Object(Py_BuildValue(""));
+  auto& all = abstract_values();
+  auto found = std::ranges::find_if(all, [&](const auto& other) { return *other == *abstract; });
+  if (found == all.end()) found = all.insert(found, abstract);
   std::vector<bool> marks;
-  mark_structure(*layout, marks);
+  mark_structure(*abstract, marks);
   return Object(Py_BuildValue("(nO)", found - all.begin(), integer_list(marks).get()));
 }
 
@@ -123,7 +125,7 @@ extern "C" PyObject* tenfold_import_tensorflow(PyObject* graph_def, PyObject* fi
         integer_list(imported.changed_variables).get(), integer_list(imported.specialized).get(),
         integer_list(imported.fetch_is_handle).get(),
         Object::list(imported.host_calls, from_host_call).get(),
-        Object::list(imported.fetch_layouts, from_layout).get(),
+        Object::list(imported.abstract_fetches, from_abstract).get(),
         static_cast<int>(imported.speculation)));
   });
 }

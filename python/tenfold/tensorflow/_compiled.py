@@ -216,18 +216,18 @@ class CompiledGraph:
         shapes = [tensor._shape_tuple() for tensor in parameters]
         for position in self._handle_feeds:
             shapes[position] = None
-        layouts: dict[int, int] = {}
+        abstract_values: dict[int, int] = {}
         leaves: list[Tensor] = []
         for position in self._packed_feeds:
             if unpacked := _packing.unpack(parameters[position]):
-                shapes[position] = layouts[position] = unpacked[0]
+                shapes[position] = abstract_values[position] = unpacked[0]
                 leaves += unpacked[1]
         firsts = _first_positions(handles) if self._may_alias else ()
         allow_tf32 = tf.config.experimental.tensor_float_32_execution_enabled()
         signature = allow_tf32, firsts, *shapes
         imported = None if is_retry else self._programs.find(signature, parameters)
         if imported is None:
-            imported = self._import(parameters, layouts, firsts, allow_tf32)
+            imported = self._import(parameters, abstract_values, firsts, allow_tf32)
             # Other threads must know what to lock before they can find the program.
             with _changed_lock:
                 if not self._changed.issuperset(imported.changed_variables):
@@ -242,7 +242,7 @@ class CompiledGraph:
     def _import(
         self,
         parameters: list[Tensor],
-        layouts: dict[int, int],
+        abstract_values: dict[int, int],
         firsts: tuple[int, ...],
         allow_tf32: bool,
     ) -> Imported:
@@ -252,7 +252,9 @@ class CompiledGraph:
         renamed = {nodes[i]: nodes[first] for i, first in enumerate(firsts) if first != i}
         request = Request(
             name=graph.name,
-            feeds=[(name, arrays[i], layouts.get(i)) for i, name in enumerate(self._feed_names)],
+            feeds=[
+                (name, arrays[i], abstract_values.get(i)) for i, name in enumerate(self._feed_names)
+            ],
             variables=list(zip(nodes, arrays[len(self._feed_names) :])),  # type: ignore[arg-type]
             fetches=[(x.name, i >= self._public_outputs) for i, x in enumerate(self.outputs)],
             targets=[op.name for op in graph.control_outputs if op not in self._prelude.operations],

@@ -51,8 +51,10 @@ class Imported:
         # How many replicas there are, and how many partitions each has.
         self.grid: tuple[int, int] = fields[1]
         self.changed_variables, specialized, self.fetch_is_handle, calls = fields[2:6]
-        self.fetch_layouts = [layout and _packing.Layout(*layout) for layout in fields[6]]
-        self.has_layouts = any(self.fetch_layouts)
+        self.abstract_fetches = [
+            abstract and _packing.AbstractValue(*abstract) for abstract in fields[6]
+        ]
+        self.has_abstract_fetches = any(self.abstract_fetches)
         self.speculation = Speculation(fields[7])
         self.last_use = 0
         self.specialized = tuple(specialized)

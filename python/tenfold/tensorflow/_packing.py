@@ -2,8 +2,8 @@
 
 A program holds such a value as several arrays, its leaves. TensorFlow expects one variant tensor,
 which it may add to another or replace by zeros, so the leaves travel in an optional. Both of those
-operations must leave the layout, the lengths and the flags as they are. These are therefore kept
-as the shapes of empty arrays.
+operations must leave the abstract value, the lengths and the flags as they are. These are
+therefore kept as the shapes of empty arrays.
 """
 
 import math
@@ -20,8 +20,8 @@ from tenfold.tensorflow._private import Tensor
 _NUMBERS_PER_SHAPE = 250
 
 
-class Layout(NamedTuple):
-    """As Layout in formats/tensorflow/import/tensor.h, by its number."""
+class AbstractValue(NamedTuple):
+    """As AbstractValue in formats/tensorflow/import/tensor.h, by its number."""
 
     number: int
     # For each leaf, whether it holds lengths or flags.
@@ -54,20 +54,20 @@ def _as_shape(numbers: Sequence[int]) -> Tensor:
     return _private.execute("Reshape", [_private.eager_constant([], tf.int64), shape], attrs, 1)[0]
 
 
-def pack(layout: Layout, leaves: list[Tensor]) -> Tensor:
-    structure = {i: np.asarray(x) for i, x in enumerate(leaves) if layout.is_structure[i]}
+def pack(abstract: AbstractValue, leaves: list[Tensor]) -> Tensor:
+    structure = {i: np.asarray(x) for i, x in enumerate(leaves) if abstract.is_structure[i]}
     numbers = [int(n) for array in structure.values() for n in array.flat]
     starts = range(0, len(numbers) + 1, _NUMBERS_PER_SHAPE)
     parts = [x for i, x in enumerate(leaves) if i not in structure]
     parts += [_as_shape(numbers[start : start + _NUMBERS_PER_SHAPE]) for start in starts]
-    if layout.number not in _contents:
+    if abstract.number not in _contents:
         kinds = {i: (array.shape, array.dtype) for i, array in structure.items()}
-        _contents[layout.number] = _Contents([x._datatype_enum() for x in parts], kinds)
-    return _wrap([_as_shape([layout.number]), _wrap(parts)])
+        _contents[abstract.number] = _Contents([x._datatype_enum() for x in parts], kinds)
+    return _wrap([_as_shape([abstract.number]), _wrap(parts)])
 
 
 def unpack(packed: Tensor) -> tuple[int, list[Tensor]] | None:
-    """The layout's number and the leaves, or None for a variant that TensorFlow made."""
+    """The abstract value's number and the leaves, or None for a variant that TensorFlow made."""
     try:
         header, body = _unwrap(packed, _ENVELOPE)
     except tf.errors.InvalidArgumentError:

@@ -40,13 +40,13 @@ class Run:
         count = len(results) - len(imported.changed_variables)
         for number, value in zip(imported.changed_variables, results[count:]):
             _variables.assign(self.variables[number], value)
-        if imported.has_layouts:
+        if imported.has_abstract_fetches:
             rest = iter(results)
             results = [
-                _packing.pack(layout, [next(rest) for _ in layout.is_structure])
-                if layout
+                _packing.pack(abstract, [next(rest) for _ in abstract.is_structure])
+                if abstract
                 else next(rest)
-                for layout in imported.fetch_layouts
+                for abstract in imported.abstract_fetches
             ]
         fetched = zip(results, imported.fetch_is_handle)
         return [self.host.find(x) if is_kept else x for x, is_kept in fetched]

@@ -14,7 +14,7 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 /// As far as that can be told without lowering the node.
 std::optional<int64_t> output_count(const NodeDef& node) {
@@ -71,10 +71,10 @@ class MainFunction {
 };
 
 /// Whether its leaves mean the same in another program.
-bool is_self_contained(const Layout& layout) {
-  const Kind kind = layout.kind;
+bool is_self_contained(const AbstractValue& abstract) {
+  const Kind kind = abstract.kind;
   return kind != Kind::Host && kind != Kind::Strings && kind != Kind::Variable &&
-         std::ranges::all_of(layout.parts, is_self_contained);
+         std::ranges::all_of(abstract.parts, is_self_contained);
 }
 
 class GraphImport {
@@ -92,7 +92,7 @@ class GraphImport {
     for (const VariableBinding& variable : request_.variables) arguments.push_back(bind(variable));
     importer_.move_to({});
     for (size_t i = 0; i < request_.feeds.size(); ++i) {
-      if (request_.feeds[i].layout) arguments[i] = add_leaves(request_.feeds[i]);
+      if (request_.feeds[i].abstract) arguments[i] = add_leaves(request_.feeds[i]);
     }
 
     const Variables::State at_start = importer_.variables().state();
@@ -128,11 +128,11 @@ class GraphImport {
 
   Tensor add_leaves(const Feed& feed) {
     Exprs leaves;
-    for (const Shape& shape : feed.layout->leaf_shapes()) {
+    for (const Shape& shape : feed.abstract->leaf_shapes()) {
       const std::string name = text("{}.{}", feed.name, leaves.size());
       leaves.push_back(add_parameter(feed.endpoint.node, name, shape, {}));
     }
-    return Tensor(*feed.layout, std::move(leaves));
+    return Tensor(*feed.abstract, std::move(leaves));
   }
 
   Tensor bind(const VariableBinding& variable) {
@@ -141,7 +141,7 @@ class GraphImport {
                       : add_parameter(variable.node, variable.name, variable.shape, variable.value);
     const NodeDef& node = main_.node(variable.node, "variable");
     Tensor handle = importer_.variables().bind(variable, node, initial);
-    handle.layout.is_reference = node.op == "VariableV2" || node.op == "Variable";
+    handle.abstract.is_reference = node.op == "VariableV2" || node.op == "Variable";
     return handle;
   }
 
@@ -151,28 +151,28 @@ class GraphImport {
     importer_.move_to({&main_.function(), &node});
     const bool is_variant = tensor.kind() == Kind::List || tensor.kind() == Kind::Group ||
                             tensor.kind() == Kind::Absent;
-    if (is_variant && fetch.is_internal && is_self_contained(tensor.layout)) {
+    if (is_variant && fetch.is_internal && is_self_contained(tensor.abstract)) {
       for (size_t i = 0; i < tensor.leaves.size(); ++i) {
         results_.push_back(tensor.leaves[i]);
         result_names_.push_back(text("{}.{}", fetch.name, i));
       }
       imported_.fetch_is_handle.push_back(false);
-      imported_.fetch_layouts.push_back(std::make_shared<const Layout>(tensor.layout));
+      imported_.abstract_fetches.push_back(std::make_shared<const AbstractValue>(tensor.abstract));
       return;
     }
     if (fetch.is_internal && tensor.kind() == Kind::Variable &&
-        tensor.layout.variable < std::ssize(request_.variables)) {
+        tensor.abstract.variable < std::ssize(request_.variables)) {
       return add_fetch(fetch, Tensor({Kind::Host}, {importer_.host().handle(tensor)}));
     }
     const bool is_handle = tensor.kind() == Kind::Host || tensor.kind() == Kind::Strings;
-    if (is_handle ? !request_.has_host && !fetch.is_internal : !tensor.layout.shape.is_array()) {
+    if (is_handle ? !request_.has_host && !fetch.is_internal : !tensor.abstract.shape.is_array()) {
       return importer_.add_refusal(
-          node, text("is fetched, but holds {} and not an array", tensor.layout.to_string()));
+          node, text("is fetched, but holds {} and not an array", tensor.abstract.to_string()));
     }
     results_.push_back(is_handle ? importer_.host().handle(tensor) : importer_.array(tensor));
     result_names_.push_back(fetch.name);
     imported_.fetch_is_handle.push_back(is_handle);
-    imported_.fetch_layouts.emplace_back();
+    imported_.abstract_fetches.emplace_back();
   }
 
   void add_changed(int number) {

@@ -9,7 +9,7 @@
 // through here.
 namespace tenfold::tensorflow {
 
-struct Layout;
+struct AbstractValue;
 
 /// Only values this small are specialised on.
 constexpr int64_t kMostSpecializedElements = 64;
@@ -26,7 +26,7 @@ struct Feed {
   std::optional<Literal> value = {};
   /// If set, the tensor is a list or an optional that another program gave as its leaves. Those
   /// are parameters after the variables, and the feed's own is unused.
-  std::shared_ptr<const Layout> layout = {};
+  std::shared_ptr<const AbstractValue> abstract = {};
 };
 
 struct Fetch {
@@ -103,7 +103,7 @@ struct Imported {
   std::vector<bool> fetch_is_handle;
   std::vector<HostCall> host_calls;
   /// Null unless the fetch is given as its leaves.
-  std::vector<std::shared_ptr<const Layout>> fetch_layouts;
+  std::vector<std::shared_ptr<const AbstractValue>> abstract_fetches;
   Speculation speculation = Speculation::None;
 };
 

@@ -11,7 +11,8 @@
 namespace tenfold::tensorflow {
 namespace {
 
-/// A branch whose nodes have been added, but whose results wait for the layout that all share.
+/// A branch whose nodes have been added, but whose results wait for the abstract value that all
+/// share.
 struct OpenBranch {
   TracedRegion region;
   Tensors results;
@@ -40,20 +41,23 @@ std::set<int> return_written_variables(Variables& variables, const Variables::St
   return written;
 }
 
-/// The layout of one result. Optionals that have none in common become a choice.
-Layout join_results(const Importer& importer, std::vector<OpenBranch>& branches, size_t index) {
+/// The abstract value of one result. Optionals that have none in common become a choice.
+AbstractValue join_results(const Importer& importer, std::vector<OpenBranch>& branches,
+                           size_t index) {
   const auto join_all = [&] {
-    Layout layout;
+    AbstractValue abstract;
     for (const OpenBranch& branch : branches)
-      layout = join(importer, layout, branch.results[index].layout);
-    return layout;
+      abstract = join(importer, abstract, branch.results[index].abstract);
+    return abstract;
   };
   try {
     return join_all();
   } catch (const Error&) {
     for (size_t i = 0; i < branches.size(); ++i) {
       Tensor& result = branches[i].results[index];
-      if (result.kind() != Layout::Kind::Group && result.kind() != Layout::Kind::Absent) throw;
+      if (result.kind() != AbstractValue::Kind::Group &&
+          result.kind() != AbstractValue::Kind::Absent)
+        throw;
       result = as_choice(result, i, branches.size());
     }
   }
@@ -95,20 +99,20 @@ Tensors add_branches(Importer& importer, const Expr& selector,
     branch.variables = variables.state();
     variables.restore(before);
   }
-  if (importer.has_refusals()) return {Tensor({Layout::Kind::Refused})};
+  if (importer.has_refusals()) return {Tensor({AbstractValue::Kind::Refused})};
 
   const std::set<int> written = return_written_variables(variables, before, branches);
-  Layout layout{Layout::Kind::Group};
+  AbstractValue abstract{AbstractValue::Kind::Group};
   for (size_t i = 0; i < branches[0].results.size(); ++i)
-    layout.parts.push_back(join_results(importer, branches, i));
+    abstract.parts.push_back(join_results(importer, branches, i));
   std::vector<TracedRegion> regions;
   for (const OpenBranch& branch : branches) {
     regions.push_back(site.resume_region(branch.region.scope, [&](Scope&) {
-      const Tensor results = conform(importer, Tensor::group(branch.results), layout);
+      const Tensor results = conform(importer, Tensor::group(branch.results), abstract);
       return tuple_of(importer.builder(), results.leaves);
     }));
   }
-  Tensors results = Tensor(layout, elements_of(add_conditional(site, selector, regions))).parts();
+  Tensors results = Tensor(abstract, elements_of(add_conditional(site, selector, regions))).parts();
   auto next = results.end() - std::ssize(written);
   for (int number : written) variables.write(Variables::handle(number), *next++);
   results.resize(results.size() - written.size());

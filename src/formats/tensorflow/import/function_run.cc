@@ -11,7 +11,7 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 /// An error that already names its node, and so passes through the calls around that.
 struct NodeError : Error {

@@ -6,7 +6,7 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 Tensor held_by_host(const Expr& handle) {
   return Tensor({Kind::Host}, {handle});
@@ -44,7 +44,7 @@ Tensors Host::run(const Tensors& inputs) {
       updated_shapes.push_back(operands.back().shape());
       continue;
     }
-    if (input.kind() == Kind::Variable && input.layout.variable < bound_count) {
+    if (input.kind() == Kind::Variable && input.abstract.variable < bound_count) {
       call.shares_variables = true;
       call.operand_is_handle.push_back(true);
       operands.push_back(handle(input));
@@ -58,7 +58,7 @@ Tensors Host::run(const Tensors& inputs) {
     const Tensor value = variables.read(Variables::handle(number));
     if (!is_in_condition_) {
       updated.push_back(Variables::handle(number));
-      updated_shapes.push_back(value.layout.shape);
+      updated_shapes.push_back(value.abstract.shape);
     }
     if (!variables.is_assigned(number)) continue;
     call.stored_variables.push_back(number);
@@ -95,12 +95,12 @@ Tensors Host::run(const Tensors& inputs) {
 }
 
 Expr Host::handle(const Tensor& tensor) {
-  const Layout& layout = tensor.layout;
-  if (layout.kind == Kind::Host) return tensor.leaves[0];
-  if (layout.kind == Kind::Variable)
-    return importer_.builder().constant(int64_t{-1} - layout.variable);
-  if (layout.kind == Kind::Strings)
-    return add_call({layout.function, layout.node->name, {}, {true}}, {}, {handle_shape()},
+  const AbstractValue& abstract = tensor.abstract;
+  if (abstract.kind == Kind::Host) return tensor.leaves[0];
+  if (abstract.kind == Kind::Variable)
+    return importer_.builder().constant(int64_t{-1} - abstract.variable);
+  if (abstract.kind == Kind::Strings)
+    return add_call({abstract.function, abstract.node->name, {}, {true}}, {}, {handle_shape()},
                     false)[0];
   return add_call({"", "", {false}, {true}}, {importer_.array(tensor)}, {handle_shape()}, false)[0];
 }

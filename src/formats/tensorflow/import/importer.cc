@@ -13,7 +13,7 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 constexpr int kMaxCallDepth = 100;
 /// Inlining can multiply a small file's nodes without bound.
@@ -82,7 +82,7 @@ void Importer::move_to(Position position) {
 }
 
 Tensor Importer::snapshot(const Tensor& tensor) {
-  return tensor.layout.is_reference ? variables_.read(tensor) : tensor;
+  return tensor.abstract.is_reference ? variables_.read(tensor) : tensor;
 }
 
 Tensors Importer::snapshots(Tensors tensors) {
@@ -91,7 +91,7 @@ Tensors Importer::snapshots(Tensors tensors) {
 }
 
 Tensor Importer::pinned(const Tensor& tensor) {
-  const Shape& shape = tensor.layout.shape;
+  const Shape& shape = tensor.abstract.shape;
   if (tensor.kind() != Kind::Array || !is_integer(shape.type()) ||
       shape.element_count() > kMostSpecializedElements) {
     return tensor;
@@ -107,9 +107,9 @@ Expr Importer::array(const Tensor& tensor, const Shape& expected) {
 
 Expr Importer::array(const Tensor& tensor) {
   if (tensor.kind() == Kind::Array) return tensor.leaves[0];
-  if (tensor.kind() == Kind::Constant) return builder_.constant(tensor.layout.constant);
-  if (tensor.layout.is_reference) return array(snapshot(tensor));
-  refuse("works on {}", tensor.layout.to_string());
+  if (tensor.kind() == Kind::Constant) return builder_.constant(tensor.abstract.constant);
+  if (tensor.abstract.is_reference) return array(snapshot(tensor));
+  refuse("works on {}", tensor.abstract.to_string());
 }
 
 void Importer::check(const Expr& condition, const std::string& message) {
@@ -127,7 +127,7 @@ void Importer::check(const Expr& condition, const std::string& message) {
 
 void Importer::assign(const Tensor& handle, const Tensor& value) {
   Tensor next = snapshot(value);
-  if (next.kind() == Kind::Host) next = array(next, variables_.read(handle).layout.shape);
+  if (next.kind() == Kind::Host) next = array(next, variables_.read(handle).abstract.shape);
   if (const auto& is_live = position_.liveness.condition)
     next = choose(*is_live, next, variables_.read(handle));
   variables_.write(handle, std::move(next));
@@ -143,9 +143,9 @@ bool Importer::speculate() {
 }
 
 Tensor Importer::choose(const Expr& condition, const Tensor& if_true, const Tensor& if_false) {
-  const Layout layout = join(*this, if_true.layout, if_false.layout);
-  Tensor chosen = conform(*this, if_true, layout);
-  const Tensor other = conform(*this, if_false, layout);
+  const AbstractValue abstract = join(*this, if_true.abstract, if_false.abstract);
+  Tensor chosen = conform(*this, if_true, abstract);
+  const Tensor other = conform(*this, if_false, abstract);
   for (size_t i = 0; i < chosen.leaves.size(); ++i)
     chosen.leaves[i] = select(condition, chosen.leaves[i], other.leaves[i]);
   return chosen;

@@ -10,7 +10,7 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 /// What both say. `a` counts where they disagree.
 PartialDims merged(PartialDims a, const PartialDims& b) {
@@ -39,10 +39,10 @@ void require_index(const Expr& index) {
 }  // namespace
 
 List::List(const Operation& op, const Tensor& tensor)
-    : op_(&op), layout_(tensor.layout), items_(tensor.leaves) {
+    : op_(&op), abstract_(tensor.abstract), items_(tensor.leaves) {
   if (tensor.kind() != Kind::List)
-    refuse("takes {} where only a list can be compiled", tensor.layout.to_string());
-  if (layout_.length) return;
+    refuse("takes {} where only a list can be compiled", tensor.abstract.to_string());
+  if (abstract_.length) return;
   length_ = items_.front();
   items_.erase(items_.begin());
 }
@@ -50,24 +50,24 @@ List::List(const Operation& op, const Tensor& tensor)
 List::List(const Operation& op, DataType item_type, PartialDims item_dims, int64_t length,
            std::optional<int64_t> max_length)
     : op_(&op),
-      layout_{.kind = Kind::List,
-              .parts = {Layout()},
-              .length = length,
-              .capacity = length,
-              .item_type = item_type,
-              .item_dims = std::move(item_dims),
-              .max_length = max_length} {
+      abstract_{.kind = Kind::List,
+                .parts = {AbstractValue()},
+                .length = length,
+                .capacity = length,
+                .item_type = item_type,
+                .item_dims = std::move(item_dims),
+                .max_length = max_length} {
   require(length >= 0 && length <= INT32_MAX, "the length is {}, but must be from 0 to {}", length,
           INT32_MAX);
   if (item_type == DataType::String) refuse("makes a list of strings");
 }
 
 Tensor List::tensor() const {
-  return Tensor(layout_, length_ ? joined({*length_}, items_) : items_);
+  return Tensor(abstract_, length_ ? joined({*length_}, items_) : items_);
 }
 
 Expr List::length() const {
-  return length_ ? *length_ : op_->builder().constant<int32_t>(layout_.length.value_or(0));
+  return length_ ? *length_ : op_->builder().constant<int32_t>(abstract_.length.value_or(0));
 }
 
 int64_t List::static_length() const {
@@ -77,13 +77,13 @@ int64_t List::static_length() const {
 }
 
 PartialDims List::item_dims(const PartialDims& hint) const {
-  const Shape& written = layout_.parts[0].shape;
-  return written.is_array() ? written.dims() : merged(layout_.item_dims, hint);
+  const Shape& written = abstract_.parts[0].shape;
+  return written.is_array() ? written.dims() : merged(abstract_.item_dims, hint);
 }
 
 Shape List::unwritten_shape(const PartialDims& hint) const {
   const PartialDims dims = item_dims(hint);
-  const std::optional<ElementType> type = element_type(layout_.item_type);
+  const std::optional<ElementType> type = element_type(abstract_.item_type);
   if (!type || !dims || !is_complete(dims)) {
     reject("TensorList is not initialized: nothing was written to it, and its items have {}",
            dims ? "the shape " + shown_partial(dims) : shown_partial(dims));
@@ -94,12 +94,12 @@ Shape List::unwritten_shape(const PartialDims& hint) const {
 Tensor List::get(const Expr& index, const PartialDims& hint) const {
   require_index(index);
   op_->check((index >= 0) & (index < length()), "the index is out of range for the list");
-  const Layout& item = layout_.parts[0];
+  const AbstractValue& item = abstract_.parts[0];
   if (item.kind == Kind::Absent) {
-    if (layout_.item_type == DataType::Variant) return {};
+    if (abstract_.item_type == DataType::Variant) return {};
     return op_->builder().full(unwritten_shape(hint), 0);
   }
-  if (layout_.capacity == 0) return conform(op_->importer(), Tensor(), item);
+  if (abstract_.capacity == 0) return conform(op_->importer(), Tensor(), item);
   Exprs leaves;
   for (const Expr& buffer : items_) {
     const Dims dims = without_first(buffer.dims());
@@ -130,9 +130,9 @@ void List::resize(const Expr& length) {
   require_index(length);
   const std::optional<Literal> known = op_->importer().known_values().insist(length);
   if (known) reserve(element_as_integer(*known, 0), {});
-  op_->check(
-      (length >= 0) & (length <= layout_.capacity),
-      text("the length is negative, or more than the list's room for {} items", layout_.capacity));
+  op_->check((length >= 0) & (length <= abstract_.capacity),
+             text("the length is negative, or more than the list's room for {} items",
+                  abstract_.capacity));
   const Expr kept = minimum(length, this->length());
   for (Expr& buffer : items_) {
     const Expr row = op_->builder().iota(buffer.shape().with_type(ElementType::S32));
@@ -150,7 +150,7 @@ Tensor List::pop(const PartialDims& hint) {
 
 Expr List::rows(const PartialDims& hint) const {
   const int64_t count = static_length();
-  const Layout& item = layout_.parts[0];
+  const AbstractValue& item = abstract_.parts[0];
   const bool is_unwritten = item.kind == Kind::Absent;
   const Shape shape = is_unwritten ? unwritten_shape(hint) : item.shape;
   if (!shape.is_array()) refuse("the list holds {}", item.to_string());
@@ -159,36 +159,36 @@ Expr List::rows(const PartialDims& hint) const {
   if (item.kind == Kind::Constant) return broadcast(op_->builder().constant(item.constant), dims);
   const Dims nothing(dims.size(), 0);
   Dims excess = nothing;
-  excess[0] = count - layout_.capacity;
+  excess[0] = count - abstract_.capacity;
   return pad(items_[0], 0, nothing, excess);
 }
 
 void List::set_rows(const Expr& rows) {
   require(rows.shape().rank() > 0, "a list cannot be made from the scalar {}",
           rows.shape().to_string());
-  layout_.parts[0] = {Kind::Array, rows.shape().with_dims(without_first(rows.dims()))};
-  layout_.length = layout_.capacity = rows.dims()[0];
+  abstract_.parts[0] = {Kind::Array, rows.shape().with_dims(without_first(rows.dims()))};
+  abstract_.length = abstract_.capacity = rows.dims()[0];
   length_.reset();
   items_ = {rows};
 }
 
-void List::reserve(int64_t capacity, const Layout& item) {
-  Layout wider = layout_;
-  wider.capacity = std::max(layout_.capacity, capacity);
-  wider.parts[0] = join(op_->importer(), layout_.parts[0], item);
+void List::reserve(int64_t capacity, const AbstractValue& item) {
+  AbstractValue wider = abstract_;
+  wider.capacity = std::max(abstract_.capacity, capacity);
+  wider.parts[0] = join(op_->importer(), abstract_.parts[0], item);
   const Tensor widened = conform(op_->importer(), tensor(), wider);
   items_.assign(widened.leaves.begin() + (length_ ? 1 : 0), widened.leaves.end());
-  layout_ = std::move(wider);
+  abstract_ = std::move(wider);
 }
 
 void List::store(const Expr& index, const Tensor& item) {
-  if (const Shape& shape = item.layout.shape; shape.is_array()) {
-    require(is_compatible(layout_.item_dims, shape.dims()),
+  if (const Shape& shape = item.abstract.shape; shape.is_array()) {
+    require(is_compatible(abstract_.item_dims, shape.dims()),
             "the item is {}, but the list's items have the shape {}", shape.to_string(),
-            shown_partial(layout_.item_dims));
+            shown_partial(abstract_.item_dims));
   }
-  reserve(1, item.layout);
-  const Tensor row = conform(op_->importer(), item, layout_.parts[0]);
+  reserve(1, item.abstract);
+  const Tensor row = conform(op_->importer(), item, abstract_.parts[0]);
   for (size_t i = 0; i < items_.size(); ++i) {
     const Expr update = reshape(row.leaves[i], joined({1}, row.leaves[i].dims()));
     items_[i] = dynamic_update_slice(items_[i], update, start_of_row(items_[i], index));
@@ -201,9 +201,9 @@ void List::grow_to_hold(const Expr& index) {
     reserve(element_as_integer(*known, 0) + 1, {});
   } else {
     reserve(1, {});
-    layout_.has_grown = true;
+    abstract_.has_grown = true;
   }
-  const int64_t room = std::min(layout_.capacity, layout_.max_length.value_or(INT32_MAX));
+  const int64_t room = std::min(abstract_.capacity, abstract_.max_length.value_or(INT32_MAX));
   op_->check((index >= 0) & (index < room),
              text("the index is negative, or the list outgrows its room for {} items; give it a "
                   "size, or give its loop maximum_iterations",
@@ -213,7 +213,7 @@ void List::grow_to_hold(const Expr& index) {
 
 void List::set_length(const Expr& length) {
   const std::optional<Literal> known = op_->known(length);
-  layout_.length = known ? std::optional(element_as_integer(*known, 0)) : std::nullopt;
+  abstract_.length = known ? std::optional(element_as_integer(*known, 0)) : std::nullopt;
   length_ = known ? std::nullopt : std::optional(length);
 }
 

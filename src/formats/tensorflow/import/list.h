@@ -15,7 +15,7 @@ class List {
        std::optional<int64_t> max_length = {});
 
   Tensor tensor() const;
-  const Layout& layout() const { return layout_; }
+  const AbstractValue& abstract() const { return abstract_; }
 
   /// An s32[].
   Expr length() const;
@@ -41,14 +41,14 @@ class List {
   /// The shape that unwritten items read with.
   Shape unwritten_shape(const PartialDims& hint) const;
   /// Makes room for `capacity` items, and for ones like `item`.
-  void reserve(int64_t capacity, const Layout& item);
+  void reserve(int64_t capacity, const AbstractValue& item);
   void store(const Expr& index, const Tensor& item);
   void grow_to_hold(const Expr& index);
   void set_length(const Expr& length);
 
   const Operation* op_;
-  Layout layout_;
-  /// Set unless the layout has the length.
+  AbstractValue abstract_;
+  /// Set unless the abstract value has the length.
   std::optional<Expr> length_;
   Exprs items_;
 };

@@ -16,7 +16,7 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 constexpr int kMaxGuesses = 16;
 constexpr int kMostUnrolledTrips = 256;
@@ -58,7 +58,7 @@ std::vector<bool> find_invariants(const Importer& importer, const FunctionDef& b
   return is_invariant;
 }
 
-int64_t default_capacity(const Layout& list) {
+int64_t default_capacity(const AbstractValue& list) {
   int64_t bytes = 1;
   for (const Shape& leaf : list.parts[0].leaf_shapes()) bytes += leaf.byte_size();
   return list.max_length.value_or(
@@ -97,12 +97,12 @@ class LoopBuilder {
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!is_invariant[i]) changing_.push_back(i);
     }
-    layout_ = gather(inputs).layout;
+    abstract_ = gather(inputs).abstract;
   }
 
   Tensors build() {
     for (int guess = 0; guess < kMaxGuesses; ++guess) {
-      const Layout guessed = layout_;
+      const AbstractValue guessed = abstract_;
       const Expr initial =
           tuple_of(importer_.builder(), conform(importer_, gather(inputs_), guessed).leaves);
       const Site site(Op::While, {initial});
@@ -111,10 +111,11 @@ class LoopBuilder {
           [&](const Expr& state) { return test(Tensor(guessed, elements_of(state))); },
           [&](const Expr& state) { return step(guessed, state); });
       if (importer_.has_refusals()) return {Tensor({Kind::Refused})};
-      if (layout_ == guessed) make_room(loop);
-      if (layout_ != guessed) continue;
-      for (Layout& part : layout_.parts) part.has_grown = part.has_grown && is_room_unsure_;
-      return scatter(Tensor(layout_, elements_of(add_while(site, loop))));
+      if (abstract_ == guessed) make_room(loop);
+      if (abstract_ != guessed) continue;
+      for (AbstractValue& part : abstract_.parts)
+        part.has_grown = part.has_grown && is_room_unsure_;
+      return scatter(Tensor(abstract_, elements_of(add_while(site, loop))));
     }
     refuse("what the loop carries grows with every trip");
   }
@@ -145,7 +146,7 @@ class LoopBuilder {
   }
 
   /// If the guess was wrong, this widens it and returns `state`, for a loop that is thrown away.
-  Expr step(const Layout& guessed, const Expr& state) {
+  Expr step(const AbstractValue& guessed, const Expr& state) {
     const Tensors results = importer_.call(body_, scatter(Tensor(guessed, elements_of(state))));
     const size_t known_before = written_.size();
     for (int number : variables_.written_since(before_)) {
@@ -155,16 +156,16 @@ class LoopBuilder {
     variables_.restore(before_);
     if (importer_.has_refusals()) return state;
     for (size_t i = known_before; i < written_.size(); ++i)
-      layout_.parts.push_back(variables_.read(Variables::handle(written_[i])).layout);
-    layout_ = join(importer_, layout_, next.layout);
-    if (layout_ != guessed) return state;
-    return tuple_of(importer_.builder(), conform(importer_, next, layout_).leaves);
+      abstract_.parts.push_back(variables_.read(Variables::handle(written_[i])).abstract);
+    abstract_ = join(importer_, abstract_, next.abstract);
+    if (abstract_ != guessed) return state;
+    return tuple_of(importer_.builder(), conform(importer_, next, abstract_).leaves);
   }
 
   /// Lets each list that grows hold all that the loop is going to give it.
   void make_room(const TracedLoop& loop) {
     size_t slot = 0;
-    for (Layout& part : layout_.parts) {
+    for (AbstractValue& part : abstract_.parts) {
       if (part.has_grown && !part.length) {
         const std::optional<int64_t> longest = room_needed(loop, slot);
         is_room_unsure_ = is_room_unsure_ || !longest;
@@ -194,7 +195,7 @@ class LoopBuilder {
   Variables::State before_;
   std::vector<size_t> changing_;
   std::vector<int> written_;
-  Layout layout_;
+  AbstractValue abstract_;
   /// Whether a loop around this one may know better how long the lists get.
   bool is_room_unsure_ = false;
 };

@@ -5,10 +5,10 @@
 
 namespace tenfold::tensorflow {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 bool is_choice(const Tensor& tensor) {
-  return tensor.kind() == Kind::Group && tensor.layout.parts[0].kind != Kind::Array;
+  return tensor.kind() == Kind::Group && tensor.abstract.parts[0].kind != Kind::Array;
 }
 
 Tensor make_optional(Importer& importer, const Tensors& values) {
@@ -20,7 +20,7 @@ Tensor make_optional(Importer& importer, const Tensors& values) {
 Expr has_value(Importer& importer, const Tensor& optional) {
   Expr has_any = importer.builder().constant(false);
   if (optional.kind() == Kind::Absent) return has_any;
-  if (optional.kind() != Kind::Group) refuse("works on {}", optional.layout.to_string());
+  if (optional.kind() != Kind::Group) refuse("works on {}", optional.abstract.to_string());
   if (!is_choice(optional)) return optional.leaves[0];
   for (const Tensor& part : optional.parts()) has_any = has_any | has_value(importer, part);
   return has_any;
@@ -33,7 +33,7 @@ Tensor as_choice(const Tensor& optional, size_t branch, size_t count) {
 }
 
 Tensor within_branch(Importer& importer, const Tensor& tensor, size_t branch, size_t count) {
-  if (!is_choice(tensor) || tensor.layout.parts.size() != count) return tensor;
+  if (!is_choice(tensor) || tensor.abstract.parts.size() != count) return tensor;
   Tensor own = tensor.parts()[branch];
   importer.check(has_value(importer, own) == has_value(importer, tensor),
                  "an optional whose shape depends on a branch is used in another branch");

@@ -9,21 +9,21 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
-bool is_array(const Layout& layout) {
-  return layout.kind == Kind::Array || layout.kind == Kind::Constant;
+bool is_array(const AbstractValue& abstract) {
+  return abstract.kind == Kind::Array || abstract.kind == Kind::Constant;
 }
 
-bool suits_host(const Layout& layout) {
-  return is_array(layout) || layout.kind == Kind::Strings || layout.kind == Kind::Host;
+bool suits_host(const AbstractValue& abstract) {
+  return is_array(abstract) || abstract.kind == Kind::Strings || abstract.kind == Kind::Host;
 }
 
 Shape with_leading(const Dims& axes, const Shape& shape) {
   return shape.with_dims(joined(axes, shape.dims()));
 }
 
-Layout join_lists(const Importer& importer, Layout a, const Layout& b) {
+AbstractValue join_lists(const Importer& importer, AbstractValue a, const AbstractValue& b) {
   a.parts[0] = join(importer, a.parts[0], b.parts[0]);
   if (a.length != b.length) a.length.reset();
   a.capacity = std::max(a.capacity, b.capacity);
@@ -31,8 +31,9 @@ Layout join_lists(const Importer& importer, Layout a, const Layout& b) {
   return a;
 }
 
-Exprs conform_list(Importer& importer, const Tensor& list, const Layout& to, const Dims& batch) {
-  const Layout& from = list.layout;
+Exprs conform_list(Importer& importer, const Tensor& list, const AbstractValue& to,
+                   const Dims& batch) {
+  const AbstractValue& from = list.abstract;
   Exprs leaves;
   if (!from.length) {
     leaves.push_back(list.leaves[0]);
@@ -53,19 +54,19 @@ Exprs conform_list(Importer& importer, const Tensor& list, const Layout& to, con
 
 }  // namespace
 
-std::vector<Shape> Layout::leaf_shapes() const {
+std::vector<Shape> AbstractValue::leaf_shapes() const {
   if (kind == Kind::Array) return {shape};
   if (kind == Kind::Host) return {handle_shape()};
   std::vector<Shape> shapes;
   if (kind == Kind::List && !length) shapes.push_back(Shape::scalar(ElementType::S32));
-  for (const Layout& part : parts) {
+  for (const AbstractValue& part : parts) {
     for (const Shape& leaf : part.leaf_shapes())
       shapes.push_back(kind == Kind::List ? with_leading({capacity}, leaf) : leaf);
   }
   return shapes;
 }
 
-std::string Layout::to_string() const {
+std::string AbstractValue::to_string() const {
   switch (kind) {
     case Kind::Array:
     case Kind::Constant: return shape.to_string();
@@ -87,7 +88,7 @@ Tensor Tensor::constant(const Literal& array) {
 Tensor Tensor::group(std::span<const Tensor> parts) {
   Tensor whole({Kind::Group});
   for (const Tensor& part : parts) {
-    whole.layout.parts.push_back(part.layout);
+    whole.abstract.parts.push_back(part.abstract);
     whole.leaves.insert(whole.leaves.end(), part.leaves.begin(), part.leaves.end());
   }
   return whole;
@@ -96,7 +97,7 @@ Tensor Tensor::group(std::span<const Tensor> parts) {
 Tensors Tensor::parts() const {
   Tensors tensors;
   auto next = leaves.begin();
-  for (const Layout& part : layout.parts) {
+  for (const AbstractValue& part : abstract.parts) {
     const auto count = std::ssize(part.leaf_shapes());
     tensors.emplace_back(part, Exprs(next, next + count));
     next += count;
@@ -104,13 +105,13 @@ Tensors Tensor::parts() const {
   return tensors;
 }
 
-Layout join(const Importer& importer, const Layout& a, const Layout& b) {
+AbstractValue join(const Importer& importer, const AbstractValue& a, const AbstractValue& b) {
   if (a == b || b.kind == Kind::Absent || a.kind == Kind::Refused) return a;
   if (a.kind == Kind::Absent || b.kind == Kind::Refused) return b;
   if (is_array(a) && is_array(b) && a.shape == b.shape) return {Kind::Array, a.shape};
   if (a.kind == Kind::List && b.kind == Kind::List) return join_lists(importer, a, b);
   if (a.kind == Kind::Group && b.kind == Kind::Group && a.parts.size() == b.parts.size()) {
-    Layout group = a;
+    AbstractValue group = a;
     for (size_t i = 0; i < a.parts.size(); ++i)
       group.parts[i] = join(importer, a.parts[i], b.parts[i]);
     return group;
@@ -120,26 +121,27 @@ Layout join(const Importer& importer, const Layout& a, const Layout& b) {
          b.to_string());
 }
 
-Tensor conform(Importer& importer, const Tensor& tensor, const Layout& layout, const Dims& batch) {
-  if (tensor.layout == layout) return tensor;
+Tensor conform(Importer& importer, const Tensor& tensor, const AbstractValue& abstract,
+               const Dims& batch) {
+  if (tensor.abstract == abstract) return tensor;
   Exprs leaves;
   if (tensor.kind() == Kind::Absent) {
-    for (const Shape& shape : layout.leaf_shapes())
+    for (const Shape& shape : abstract.leaf_shapes())
       leaves.push_back(importer.builder().full(with_leading(batch, shape), 0));
-  } else if (layout.kind == Kind::Array) {
-    leaves = {broadcast(importer.array(tensor), joined(batch, layout.shape.dims()))};
-  } else if (layout.kind == Kind::Host) {
+  } else if (abstract.kind == Kind::Array) {
+    leaves = {broadcast(importer.array(tensor), joined(batch, abstract.shape.dims()))};
+  } else if (abstract.kind == Kind::Host) {
     if (!batch.empty()) refuse("the items of a list differ in shape");
     leaves = {importer.host().handle(tensor)};
-  } else if (layout.kind == Kind::List) {
-    leaves = conform_list(importer, tensor, layout, batch);
-  } else if (layout.kind == Kind::Group) {
+  } else if (abstract.kind == Kind::List) {
+    leaves = conform_list(importer, tensor, abstract, batch);
+  } else if (abstract.kind == Kind::Group) {
     const Tensors parts = tensor.parts();
     for (size_t i = 0; i < parts.size(); ++i)
       leaves =
-          joined(std::move(leaves), conform(importer, parts[i], layout.parts[i], batch).leaves);
+          joined(std::move(leaves), conform(importer, parts[i], abstract.parts[i], batch).leaves);
   }
-  return Tensor(layout, std::move(leaves));
+  return Tensor(abstract, std::move(leaves));
 }
 
 }  // namespace tenfold::tensorflow

@@ -9,8 +9,8 @@ namespace tenfold::tensorflow {
 
 using Exprs = std::vector<Expr>;
 
-/// All that is known of a tensor before the program runs.
-struct Layout {
+/// All that is known of a tensor before the program runs, as in abstract interpretation.
+struct AbstractValue {
   enum class Kind : uint8_t {
     Absent,    ///< Never read, or zeros of a shape that is yet to be seen. No leaves.
     Array,     ///< One leaf.
@@ -33,7 +33,7 @@ struct Layout {
   /// Variable: whether it is of version 1, and so is read by any op that takes an array.
   bool is_reference = false;
   /// Group: its parts. List: one, for any item.
-  std::vector<Layout> parts = {};
+  std::vector<AbstractValue> parts = {};
 
   // List.
   std::optional<int64_t> length = {};
@@ -45,7 +45,7 @@ struct Layout {
   PartialDims item_dims = {};
   std::optional<int64_t> max_length = {};
 
-  bool operator==(const Layout& other) const = default;
+  bool operator==(const AbstractValue& other) const = default;
 
   std::vector<Shape> leaf_shapes() const;
   /// For messages.
@@ -54,21 +54,21 @@ struct Layout {
 
 /// What flows along an edge of the graph.
 struct Tensor {
-  using Kind = Layout::Kind;
+  using Kind = AbstractValue::Kind;
 
   Tensor() = default;
-  Tensor(const Expr& array) : layout{Kind::Array, array.shape()}, leaves{array} {}
-  explicit Tensor(Layout known, Exprs rest = {})
-      : layout(std::move(known)), leaves(std::move(rest)) {}
+  Tensor(const Expr& array) : abstract{Kind::Array, array.shape()}, leaves{array} {}
+  explicit Tensor(AbstractValue known, Exprs rest = {})
+      : abstract(std::move(known)), leaves(std::move(rest)) {}
 
   static Tensor constant(const Literal& array);
   static Tensor group(std::span<const Tensor> parts);
 
-  Kind kind() const { return layout.kind; }
+  Kind kind() const { return abstract.kind; }
   /// Of a group.
   std::vector<Tensor> parts() const;
 
-  Layout layout;
+  AbstractValue abstract;
   Exprs leaves;
 };
 
@@ -76,13 +76,13 @@ using Tensors = std::vector<Tensor>;
 
 class Importer;
 
-/// The most specific layout that can hold a tensor of either. Where two paths meet, such as a
-/// loop's entry and its end, both are brought to it. Refuses the op if there is none.
-Layout join(const Importer& importer, const Layout& a, const Layout& b);
+/// The most specific abstract value that can hold a tensor of either. Where two paths meet, such as
+/// a loop's entry and its end, both are brought to it. Refuses the op if there is none.
+AbstractValue join(const Importer& importer, const AbstractValue& a, const AbstractValue& b);
 
-/// `tensor` in a layout that its own has been joined into. `batch` lists the leading axes that the
-/// leaves have from being in lists.
-Tensor conform(Importer& importer, const Tensor& tensor, const Layout& layout,
+/// Widens `tensor` to an abstract value that its own has been joined into. `batch` lists the
+/// leading axes that the leaves have from being in lists.
+Tensor conform(Importer& importer, const Tensor& tensor, const AbstractValue& abstract,
                const Dims& batch = {});
 
 }  // namespace tenfold::tensorflow

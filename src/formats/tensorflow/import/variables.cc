@@ -42,13 +42,13 @@ Tensor Variables::gradient_of(const Tensor& handle, const std::string& source, T
 }
 
 Tensor Variables::handle(int number) {
-  return Tensor({.kind = Layout::Kind::Variable, .variable = number});
+  return Tensor({.kind = AbstractValue::Kind::Variable, .variable = number});
 }
 
 int Variables::number_of(const Tensor& handle) const {
-  if (handle.kind() != Layout::Kind::Variable)
-    refuse("takes {} where only a variable can be compiled", handle.layout.to_string());
-  return handle.layout.variable;
+  if (handle.kind() != AbstractValue::Kind::Variable)
+    refuse("takes {} where only a variable can be compiled", handle.abstract.to_string());
+  return handle.abstract.variable;
 }
 
 Tensor Variables::read(const Tensor& handle) {

@@ -10,7 +10,7 @@
 namespace tenfold::tensorflow {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = AbstractValue::Kind;
 
 /// `stored` has all the elements, or the first ones, of which the last repeats.
 Expr filled_out(const Expr& stored, const Dims& dims) {
@@ -62,10 +62,10 @@ Results ensure_shape(const Operation& op) {
 /// What is known of an assertion's data before the run.
 std::string shown_datum(const Operation& op, const Tensor& datum) {
   if (datum.kind() == Kind::Strings) {
-    return join_text(datum.layout.node->attr["value"].tensors[0].strings, " ", printable);
+    return join_text(datum.abstract.node->attr["value"].tensors[0].strings, " ", printable);
   }
-  if (!datum.layout.shape.is_array()) return "...";
-  const Layout pinned = op.importer().pinned(datum).layout;
+  if (!datum.abstract.shape.is_array()) return "...";
+  const AbstractValue pinned = op.importer().pinned(datum).abstract;
   return pinned.kind == Kind::Constant ? pinned.constant.to_string() : pinned.shape.to_string();
 }
 

@@ -118,7 +118,7 @@ Expr scatter_rows(const Expr& x, const Expr& rows, const Expr& updates, Combine 
 }
 
 Results variable_outputs(const Operation& op) {
-  return op.tensor(0).layout.is_reference ? Results(op.tensor(0)) : Results();
+  return op.tensor(0).abstract.is_reference ? Results(op.tensor(0)) : Results();
 }
 
 }  // namespace tenfold::tensorflow

@@ -48,7 +48,7 @@ Results scatter_rows_of_variable(const Operation& op, Combine combine) {
     updates = broadcast(updates, joined(rows.dims(), dims_from(x.dims(), 1)));
   const Expr result = scatter_rows(x, rows, updates, combine);
   check_indices(op, rows, x.dims()[0]);
-  const bool is_resource = !op.tensor(0).layout.is_reference;
+  const bool is_resource = !op.tensor(0).abstract.is_reference;
   if (combine == Divide && (is_resource || is_integer(x.type())))
     op.check(updates != 0, "updates must not contain 0");
   op.write_variable(0, result);

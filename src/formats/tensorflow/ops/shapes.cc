@@ -16,10 +16,10 @@ using enum ElementType;
 
 /// Lists, optionals and the handles of variables are scalars.
 Dims dims_of_input(const Operation& op, int64_t index) {
-  using enum Layout::Kind;
-  const Layout& layout = op.tensor(index).layout;
-  const bool is_handle = layout.kind == Variable && !layout.is_reference;
-  if (is_handle || layout.kind == List || layout.kind == Group) return {};
+  using enum AbstractValue::Kind;
+  const AbstractValue& abstract = op.tensor(index).abstract;
+  const bool is_handle = abstract.kind == Variable && !abstract.is_reference;
+  if (is_handle || abstract.kind == List || abstract.kind == Group) return {};
   return op.input(index).dims();
 }
 

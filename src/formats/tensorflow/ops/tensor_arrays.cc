@@ -38,7 +38,7 @@ Results create(const Operation& op) {
 
 Results gradient(const Operation& op) {
   const List primal = contents(op);
-  const List zeros(op, primal.layout().item_type, primal.item_dims(), primal.static_length());
+  const List zeros(op, primal.abstract().item_type, primal.item_dims(), primal.static_length());
   return Tensors{variables(op).gradient_of(op.tensor(0), op.attr.text("source"), zeros.tensor()),
                  flow(op)};
 }

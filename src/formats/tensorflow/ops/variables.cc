@@ -12,12 +12,12 @@ Results resource(const Operation& op) {
 
 Results reference(const Operation& op) {
   Tensor handle = op.importer().variables().find(op.node());
-  handle.layout.is_reference = true;
+  handle.abstract.is_reference = true;
   return handle;
 }
 
 Shape shape_of_variable(const Operation& op) {
-  return op.importer().variables().read(op.tensor(0)).layout.shape;
+  return op.importer().variables().read(op.tensor(0)).abstract.shape;
 }
 
 Results read(const Operation& op) {
