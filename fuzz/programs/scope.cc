@@ -13,7 +13,7 @@ namespace tenfold::fuzz {
 namespace {
 
 FunctionPtr without_unused_parameters(const Function& entry, std::vector<Literal>& arguments) {
-  const passes::ResultTable<int> uses = passes::count_uses(entry);
+  const ValueTable<int> uses = passes::count_uses(entry);
   GraphBuilder b(entry.name);
   Values given;
   std::vector<Literal> kept;

@@ -23,8 +23,6 @@ constexpr int64_t kPairwiseBlockSteps = 16;
 /// An axis this short is unrolled, so that the lanes can run along a longer one.
 constexpr int64_t kShortAxis = 4;
 
-/// Instructions in an op with the costly trait.
-constexpr int kCostlyOp = 16;
 /// An expression of at most this many cheap ops is computed again rather than stored.
 constexpr int kRecomputedOps = 3;
 /// Fused expressions are cut at this depth, which bounds the recursion that evaluates them.

@@ -83,14 +83,6 @@ Point reduced_point(const Node& reduce, const Point& kept, const Point& reduced)
   return point;
 }
 
-DotAxes result_axes(const Node& dot) {
-  const int64_t batch = std::ssize(dot.attributes.list(Attr::LhsBatch));
-  const int64_t contracted = std::ssize(dot.attributes.list(Attr::LhsContracting));
-  const int64_t rows = dot.operands[0].rank() - batch - contracted;
-  return {sequence(batch), sequence(rows, batch),
-          sequence(dot.shape().rank() - batch - rows, batch + rows)};
-}
-
 Point dot_operand_point(const Node& dot, int operand, const Point& result,
                         const Point& contracted) {
   const bool is_lhs = operand == 0;
@@ -103,17 +95,6 @@ Point dot_operand_point(const Node& dot, int operand, const Point& result,
   place(point, free,
         std::span(result).subspan(is_lhs ? batch.size() : result.size() - free.size()));
   return point;
-}
-
-Dims reduced_dims(const Node& node) {
-  Dims axes = node.attributes.list(node.op == Op::Dot ? Attr::LhsContracting : Attr::Dimensions);
-  if (node.op == Op::Reduce) std::ranges::sort(axes);
-  return pick(node.operands[0].dims(), axes);
-}
-
-double term_count(const Node& node) {
-  return static_cast<double>(node.shape().element_count()) *
-         static_cast<double>(product(reduced_dims(node)));
 }
 
 Point start_index_point(const Node& node, Value indices, const Point& point, int64_t component) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ir/axes.h"
+#include "ir/cost.h"
 #include "lower/index.h"
 #include "tenfold/program.h"
 
@@ -14,20 +16,6 @@ Point reduced_point(const Node& reduce, const Point& kept, const Point& reduced)
 
 /// For a dot: the point of operand 0 or 1, from the result's and one along the contracted axes.
 Point dot_operand_point(const Node& dot, int operand, const Point& result, const Point& contracted);
-
-/// The axes of a dot's result that come from the batch and from each operand alone.
-struct DotAxes {
-  Dims batch;
-  Dims rows;
-  Dims columns;
-};
-DotAxes result_axes(const Node& dot);
-
-/// The sizes of the axes that a reduce or dot sums over.
-Dims reduced_dims(const Node& node);
-
-/// The terms in all the sums of a reduce or dot. A dot may have more than an integer can count.
-double term_count(const Node& node);
 
 /// For a gather's result or a scatter's updates: the point in the indices array that holds
 /// `component` of the start vector.

@@ -35,14 +35,6 @@ Value interleave(GraphBuilder& b, const Values& lanes, int64_t axis, int64_t siz
   return b.slice_axis(b.reshape(stack(b, lanes, axis + 1), dims), axis, 0, size);
 }
 
-Dims long_axes(const Dims& dims) {
-  Dims axes;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    if (dims[axis] != 1) axes.push_back(axis);
-  }
-  return axes;
-}
-
 Value squeeze(GraphBuilder& b, Value x) {
   return b.reshape(x, pick(x.dims(), long_axes(x.dims())));
 }

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "ir/axes.h"
 #include "ir/element_type.h"
-#include "ir/reshape.h"
 #include "passes/rewriter.h"
 
 // Small constructions and questions that several families of rules share.
@@ -22,8 +22,6 @@ Value stack(GraphBuilder& b, Values pieces, int64_t axis);
 /// Takes an element from each lane in turn along `axis`, until that axis has `size` elements.
 Value interleave(GraphBuilder& b, const Values& lanes, int64_t axis, int64_t size);
 
-/// The axes whose size is not 1.
-Dims long_axes(const Dims& dims);
 /// `x` without its axes of size 1.
 Value squeeze(GraphBuilder& b, Value x);
 

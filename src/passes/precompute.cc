@@ -5,10 +5,10 @@
 #include <map>
 #include <optional>
 
+#include "ir/cost.h"
 #include "passes/arrays.h"
 #include "passes/invariants.h"
 #include "passes/replace.h"
-#include "passes/simplify/folding.h"
 #include "passes/simplify/loops.h"
 
 namespace tenfold::passes {
@@ -20,7 +20,7 @@ constexpr double kLeastWork = 1 << 14;
 constexpr double kMostWork = 1 << 30;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kCostlyWork = 8;
-constexpr double kMultiplyAddWork = 1.0 / 32;
+constexpr double kOperationWork = 1.0 / 64;
 
 double work_of_op(const Node& node) {
   if (is_free(node)) return 0;
@@ -30,12 +30,11 @@ double work_of_op(const Node& node) {
   }
   const auto elements = static_cast<double>(largest.element_count());
   if (has_trait(node.op, kCostly)) return elements * kCostlyWork;
-  const double sums =
-      node.op == Op::Dot ? static_cast<double>(node.shape().element_count()) : elements;
   // A pure call is a factorisation.
   const bool is_call = node.op == Op::CustomCall && largest.rank() > 0;
-  const int64_t terms = is_call ? largest.dims().back() : work_per_element(node);
-  return elements + sums * static_cast<double>(terms) * kMultiplyAddWork;
+  const double operations =
+      is_call ? 2 * elements * static_cast<double>(largest.dims().back()) : scalar_operations(node);
+  return elements + operations * kOperationWork;
 }
 
 Ranges ranges_in(const Function& function) {

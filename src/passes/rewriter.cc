@@ -145,7 +145,7 @@ bool Rewriter::is_only_user(int index) {
 
 int Rewriter::source_uses(Value value) {
   TENFOLD_ASSERT(!run_.merge_);
-  std::optional<ResultTable<int>>& uses = walk_->uses;
+  std::optional<ValueTable<int>>& uses = walk_->uses;
   if (!uses) uses = count_uses(walk_->function);
   return (*uses)[value];
 }

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "ir/graph_builder.h"
+#include "ir/value_table.h"
 #include "passes/equality.h"
 #include "passes/pipeline.h"
 #include "passes/ranges.h"
-#include "passes/result_table.h"
 #include "passes/rule.h"
 #include "passes/zero_signs.h"
 #include "support/function_ref.h"
@@ -65,7 +65,7 @@ class PassRun {
 };
 
 /// What stands for the values of one function in another, as far as that is known.
-using ValueMap = ResultTable<std::optional<Value>>;
+using ValueMap = ValueTable<std::optional<Value>>;
 
 /// A map that holds only the parameters.
 ValueMap bind_parameters(const Function& function, const Values& arguments);
@@ -110,7 +110,7 @@ class Rewriter final : public GraphBuilder {
  private:
   struct Walk {
     const Function& function;
-    std::optional<ResultTable<int>> uses;  ///< Counted on demand.
+    std::optional<ValueTable<int>> uses;  ///< Counted on demand.
   };
 
   Values rewrite(std::unique_ptr<Node> node, const Node* source);

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "passes/result_table.h"
+#include "ir/value_table.h"
 
 namespace tenfold::passes {
 
 /// How often each value is an operand, or a result of the function.
-inline ResultTable<int> count_uses(const Function& function) {
-  ResultTable<int> uses(function);
+inline ValueTable<int> count_uses(const Function& function) {
+  ValueTable<int> uses(function);
   for (const auto& node : function.nodes) {
     for (const Value operand : node->operands) ++uses[operand];
   }

@@ -55,6 +55,15 @@ inline std::vector<int64_t> other_axes(int64_t rank, std::span<const int64_t> ax
   return result;
 }
 
+/// The axes whose size is not 1.
+inline std::vector<int64_t> long_axes(std::span<const int64_t> dims) {
+  std::vector<int64_t> axes;
+  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
+    if (dims[axis] != 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
 /// {values[positions[0]], values[positions[1]], ...}.
 template <typename T>
 std::vector<T> pick(const std::vector<T>& values, std::span<const int64_t> positions) {

@@ -8,8 +8,8 @@
 
 #include <fstream>
 
+#include "ir/axes.h"
 #include "ir/graph_builder.h"
-#include "lower/plan/axis_map.h"
 #include "support/fail.h"
 #include "tenfold/executable.h"
 #include "tenfold/text.h"
@@ -44,7 +44,7 @@ TEST(Limits, ADotMayHaveMoreTermsThanAnIntegerCounts) {
   // It has 2^78, which would wrap to none.
   const Program program = parse_hlo(R"(x = f32[67108864,67108864] parameter(0)
     ROOT y = f32[67108864,67108864] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0})");
-  EXPECT_TRUE(lower::reuses_operand(*program.entry->results[0].node, 0));
+  EXPECT_TRUE(reuses_operand(*program.entry->results[0].node, 0));
 }
 
 /// Caps the address space while it lives.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/cost.h"
 #include "lower/emit/emitters.h"
 #include "lower/tuning.h"
 #include "support/numbers.h"
@@ -59,7 +60,7 @@ void compute_points(const Job& job, std::span<const Point> points) {
 /// two chains, interleaved.
 int interleaved_chains(const Job& job, int lanes) {
   const Stage& stage = job.stage;
-  if (stage.cost < tuning::kCostlyOp || stage.work < tuning::kTwoChainWork) return 1;
+  if (stage.cost < kCostlyOp || stage.work < tuning::kTwoChainWork) return 1;
   if (stage.work < tuning::kFourChainWork || job.box.dims.back() < lanes) return 2;
   // Four copies of a long body would overflow the registers.
   Point point = job.box.start;
@@ -77,7 +78,7 @@ std::optional<Schedule> transposing_schedule(const Stage& stage, const Dims& dim
     const int64_t axis = position_of(access.axes, access.source.rank() - 1);
     if (axis < 0 || axis == minor || dims[axis] < kColumns) continue;
     Schedule schedule{minor, minor, lanes, Dims(dims.size(), 1)};
-    schedule.unroll[axis] = stage.cost < tuning::kCostlyOp ? kColumns : kColumns / 2;
+    schedule.unroll[axis] = stage.cost < kCostlyOp ? kColumns : kColumns / 2;
     return schedule;
   }
   return std::nullopt;

@@ -8,15 +8,10 @@ namespace tenfold::lower {
 /// or -1. Where such axes line up, a producer and its consumer can share a loop.
 int64_t operand_axis(const Node& node, size_t operand, int64_t axis);
 
-/// Whether the op reads some element of the operand for more than one element of its result.
-bool reuses_operand(const Node& node, size_t operand);
-
 /// Whether it is a dot whose right operand is too large for the cache, and has long rows that run
 /// along the result's last axis.
 bool streams_matrix(const Node& node);
 
-/// Whether the op factors or solves with each matrix in its first operand's last two axes.
-bool is_matrix_algorithm(Op op);
 /// Whether it is one of those whose lanes run across the batch.
 bool gives_matrices_lanes(Op op);
 

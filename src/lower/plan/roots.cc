@@ -245,10 +245,10 @@ bool is_tiny(const kernel::Target& target, const Node& node) {
       return !is_fusible(*operand.node) || is_free(*operand.node) ||
              is_tiny(target, operand.shape());
     };
-    return term_count(node) <= tuning::kUnrolledTerms &&
+    return step_count(node) <= tuning::kUnrolledTerms &&
            std::ranges::all_of(node.operands, is_cheap_to_read);
   }
-  return cost_of(node) < tuning::kCostlyOp ||
+  return cost_of(node) < kCostlyOp ||
          register_count(target, node.shape()) <= tuning::kCostlyRegisters;
 }
 
@@ -263,11 +263,7 @@ bool is_control(Op op) {
 }
 
 int cost_of(const Node& node) {
-  constexpr int kHardwareOp = 4;
-  if (has_trait(node.op, kView)) return 0;
-  if (has_costly_combiner(node)) return tuning::kOutlinedCost;
-  if (node.op == Op::Divide || node.op == Op::Sqrt || node.op == Op::Gather) return kHardwareOp;
-  return has_trait(node.op, kCostly) ? tuning::kCostlyOp : 1;
+  return has_costly_combiner(node) ? tuning::kOutlinedCost : instructions_per_step(node.op);
 }
 
 std::span<const Value> overwritten_operands(const Node& node) {

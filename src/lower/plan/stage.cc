@@ -43,19 +43,10 @@ StageKind kind_of(const Node& node, bool is_tiny, const std::vector<bool>& roots
 
 /// Updates at different indices along these axes of a scatter never meet.
 Dims independent_update_axes(const Node& scatter) {
-  const size_t count = scatter.shapes.size();
-  const int64_t rank = scatter.operands[count + 1].rank();
-  Dims axes;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    Point marked(rank);
-    marked[axis] = 1;
-    const Point target = window_point(scatter, scatter.operands[count], marked);
-    const int64_t target_axis = std::ranges::find(target, Index(1)) - target.begin();
-    if (target_axis < std::ssize(target) &&
-        !contains(scatter.attributes.list(Attr::IndexMap), target_axis)) {
-      axes.push_back(axis);
-    }
-  }
+  const AxisRule rule = axis_rule(scatter);
+  const size_t updates = scatter.operands.size() - 1;
+  Dims axes = sequence(scatter.operands[updates].rank());
+  std::erase_if(axes, [&](int64_t axis) { return !rule.is_parallel(updates, axis); });
   return axes;
 }
 
@@ -143,13 +134,10 @@ class FusionWalk {
 
 /// Each element takes part in a step for every row or column, of every sweep if there are any.
 double elimination_work(const Node& node, double lanes) {
-  const Shape& a = node.operands[0].shape();
-  const auto steps = static_cast<double>(std::min(a.dim(a.rank() - 2), a.dims().back()));
-  int64_t elements = a.element_count();
-  for (const Shape& shape : node.shapes) elements = std::max(elements, shape.element_count());
   const bool sweeps = node.op == Op::Eigh || node.op == Op::Svd;
-  const double step_work = (sweeps ? tuning::kJacobiWork : 1) * (is_complex(a.type()) ? 4 : 1);
-  return static_cast<double>(elements) * steps * step_work / lanes;
+  const double step_work =
+      (sweeps ? tuning::kJacobiWork : 1) * (is_complex(node.operands[0].type()) ? 4 : 1);
+  return step_count(node) * step_work / lanes;
 }
 
 double work_of(const Stage& stage, const kernel::Target& target) {
@@ -159,7 +147,7 @@ double work_of(const Stage& stage, const kernel::Target& target) {
   switch (stage.kind) {
     case StageKind::Product:
       return points * static_cast<double>(product(reduced_dims(node))) / lanes;
-    case StageKind::Reduce: return term_count(node) * stage.cost / lanes;
+    case StageKind::Reduce: return step_count(node) * stage.cost / lanes;
     case StageKind::Library: {
       constexpr double kWorkPerElement = 8;
       const auto read = static_cast<double>(node.operands[0].shape().element_count());

@@ -18,7 +18,7 @@ class Chooser {
  public:
   Chooser(const Mesh& mesh, const Node& node, std::vector<Sharding> shardings)
       : mesh_(mesh),
-        rule_(factors_of(node)),
+        rule_(axis_rule(node)),
         shapes_(joined(shapes_of(node.operands), node.shapes)),
         shardings_(std::move(shardings)),
         operand_count_(node.operands.size()) {
@@ -70,7 +70,7 @@ class Chooser {
   }
 
   const Mesh& mesh_;
-  FactorRule rule_;
+  AxisRule rule_;
   std::vector<Shape> shapes_;
   std::vector<Sharding> shardings_;
   size_t operand_count_;

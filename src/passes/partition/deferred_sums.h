@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/graph_builder.h"
-#include "passes/result_table.h"
+#include "ir/value_table.h"
 
 // The terms of a sum stay on their devices for as long as they are only added to other terms or
 // rearranged. So the gradients of an array that is used many times take one all-reduce together.
@@ -18,7 +18,7 @@ class DeferredSums {
 
  private:
   const Function& function_;
-  ResultTable<int> uses_;
+  ValueTable<int> uses_;
 };
 
 /// The op on one device's terms, which stay as wide as the widest of them.

@@ -7,17 +7,6 @@
 
 namespace tenfold::passes::partition {
 
-FactorRule FactorRule::alike(const Dims& dims, size_t count) {
-  FactorRule rule;
-  std::vector<Dims> axes;
-  for (const int64_t size : dims) {
-    axes.push_back({std::ssize(rule.factors)});
-    rule.factors.push_back({size, Factor::Kind::Parallel});
-  }
-  rule.arrays.assign(count, axes);
-  return rule;
-}
-
 bool Assignment::add(int64_t factor, int64_t digit) {
   const Factor& loop = rule_->factors[factor];
   const int64_t tiles = mesh_->size(digits_[factor]) * mesh_->size(digit);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/axes.h"
 #include "ir/patterns.h"
 #include "passes/arrays.h"
-#include "passes/partition/halo.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 

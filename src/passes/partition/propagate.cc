@@ -35,7 +35,7 @@ enum class Urgency : uint8_t {
 };
 
 struct Edge {
-  FactorRule rule;
+  AxisRule rule;
   Dims slots;
   size_t first_result;
   Urgency urgency;
@@ -121,7 +121,7 @@ class Propagation {
   void link(const Dims& from, const Dims& to) {
     for (size_t i = 0; i < from.size(); ++i)
       add_edge(
-          {FactorRule::alike(slots_[from[i]].dims, 2), {from[i], to[i]}, 1, Urgency::Exact, true});
+          {AxisRule::alike(slots_[from[i]].dims, 2), {from[i], to[i]}, 1, Urgency::Exact, true});
   }
 
   /// Returns the slots of its results.
@@ -151,7 +151,7 @@ class Propagation {
       case Op::Conditional: return add_branches(node, results, manual);
       case Op::ManualComputation: return add_manual(node, operands, results, manual);
       default:
-        return add_edge({.rule = factors_of(node),
+        return add_edge({.rule = axis_rule(node),
                          .slots = joined(operands, results),
                          .first_result = operands.size(),
                          .urgency = urgency_of(node),
@@ -187,7 +187,7 @@ class Propagation {
   void cross(const ManualRegion& region, const Crossing& crossing, int64_t whole, int64_t part) {
     state(whole, crossing.sharding, slots_[whole].open_axes);
     slots_[whole].forbidden = joined(slots_[whole].forbidden, region.digits);
-    FactorRule rule = FactorRule::alike(slots_[part].dims, 2);
+    AxisRule rule = AxisRule::alike(slots_[part].dims, 2);
     for (size_t axis = 0; axis < slots_[whole].dims.size(); ++axis) {
       Dims& factors = rule.arrays[0][axis];
       factors.insert(factors.begin(), std::ssize(rule.factors));

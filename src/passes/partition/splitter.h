@@ -4,10 +4,10 @@
 #include <unordered_set>
 #include <vector>
 
+#include "ir/value_table.h"
 #include "passes/partition/deferred_sums.h"
 #include "passes/partition/local_ops.h"
 #include "passes/partition/propagate.h"
-#include "passes/result_table.h"
 #include "tenfold/partition.h"
 
 namespace tenfold::passes::partition {
@@ -63,7 +63,7 @@ class Splitter {
   const Function& function_;
   bool is_manual_;
   /// Each value as it was made, then in the other shardings that were asked for.
-  ResultTable<std::vector<Part>> versions_;
+  ValueTable<std::vector<Part>> versions_;
   DeferredSums sums_;
   /// A loop body's parameters that become unreduced if terms are added to them.
   std::unordered_set<const Node*> accumulators_;

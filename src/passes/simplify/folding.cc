@@ -1,10 +1,9 @@
 // Constant folding, by the interpreter.
 
-#include "passes/simplify/folding.h"
-
 #include <algorithm>
 
 #include "interpreter/interpreter.h"
+#include "ir/cost.h"
 #include "ir/elements.h"
 #include "passes/arrays.h"
 #include "passes/rules.h"
@@ -66,7 +65,7 @@ Replacement fold_constants(Rewriter& b, const Node& node) {
     largest = std::max(largest, operand.shape().element_count());
   }
   if (largest > std::clamp(stored, kMaxExpandedElements, kMaxNodeWork)) return {};
-  const int64_t work = largest * work_per_element(node);
+  const int64_t work = std::max(largest, static_cast<int64_t>(scalar_operations(node)));
   if (work > kMaxNodeWork || (work > kFreeWork && !b.spend(work, kMaxPassWork))) return {};
 
   Values results;
@@ -81,25 +80,6 @@ constexpr Rule kFoldingRules[] = {
 };
 
 }  // namespace
-
-int64_t work_per_element(const Node& node) {
-  switch (node.op) {
-    case Op::Dot:
-      return product(pick(node.operands[0].dims(), node.attributes.list(Attr::LhsContracting)));
-    case Op::Cholesky:
-    case Op::Fft:
-    case Op::HouseholderProduct:
-    case Op::Lu:
-    case Op::Qr:
-    case Op::TriangularSolve: return node.operands[0].dims().back();
-    case Op::Eigh:
-    case Op::Svd: {
-      constexpr int64_t kStepsOfAllSweeps = 32;
-      return kStepsOfAllSweeps * std::ranges::max(node.operands[0].dims());
-    }
-    default: return node.regions.empty() ? 1 : std::ssize(node.regions[0]->nodes);
-  }
-}
 
 Rules folding_rules() {
   return kFoldingRules;

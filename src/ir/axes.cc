@@ -1,16 +1,16 @@
-// The factors of each op.
+#include "ir/axes.h"
 
+#include <algorithm>
 #include <numeric>
 
+#include "ir/cost.h"
+#include "ir/graph_builder.h"
 #include "ir/op_info.h"
 #include "ir/patterns.h"
-#include "passes/arrays.h"
-#include "passes/partition/factors.h"
-#include "passes/partition/halo.h"
 #include "support/function_ref.h"
 #include "support/numbers.h"
 
-namespace tenfold::passes::partition {
+namespace tenfold {
 namespace {
 
 using enum Factor::Kind;
@@ -59,12 +59,12 @@ class RuleBuilder {
   }
   std::vector<Axis> across(int64_t axis) const { return across(axis, 0, end()); }
 
-  FactorRule finish() { return std::move(rule_); }
+  AxisRule finish() { return std::move(rule_); }
 
  private:
   const Node& node_;
   std::vector<Shape> shapes_;
-  FactorRule rule_;
+  AxisRule rule_;
 };
 
 void leading_axes(RuleBuilder& r, int64_t count) {
@@ -297,15 +297,20 @@ void scatter(RuleBuilder& r) {
     const int64_t size = x.window_axes[axis] < 0 ? 1 : r.dims(indices + 1)[x.window_axes[axis]];
     if (x.window_axes[axis] >= 0 && size == r.dims(0)[axis]) {
       r.tie(Parallel, joined(targets(axis), updates(x.window_axes[axis])));
-    } else {
-      r.tie(size == 1 && contains(r.list(Attr::IndexMap), axis) ? Parallel : Whole, targets(axis));
+      continue;
     }
+    const bool is_indexed = contains(r.list(Attr::IndexMap), axis);
+    r.tie(size == 1 && is_indexed ? Parallel : Whole, targets(axis));
+    // Parts of a window that stays put never meet, but would not line up with a device's tile.
+    if (x.window_axes[axis] >= 0 && !is_indexed)
+      r.add({size, Parallel, 1}, updates(x.window_axes[axis]));
   }
 }
 
 void add_factors(RuleBuilder& r) {
   const Node& node = r.node();
   if (has_trait(node.op, kElementwise)) return leading_axes(r, r.rank(0));
+  if (is_matrix_algorithm(node.op)) return leading_axes(r, r.rank(0) - 2);
   switch (node.op) {
     case Op::AllReduce:
     case Op::CollectiveBroadcast:
@@ -317,13 +322,6 @@ void add_factors(RuleBuilder& r) {
     case Op::BitcastConvert: return leading_axes(r, std::min(r.rank(0), r.rank(1)));
     case Op::TopK: return leading_axes(r, r.rank(0) - 1);
     case Op::Fft: return leading_axes(r, r.rank(0) - std::ssize(r.list(Attr::FftLength)));
-    case Op::Cholesky:
-    case Op::Eigh:
-    case Op::HouseholderProduct:
-    case Op::Lu:
-    case Op::Qr:
-    case Op::Svd:
-    case Op::TriangularSolve: return leading_axes(r, r.rank(0) - 2);
 
     case Op::AllGather:
     case Op::AllToAll:
@@ -347,6 +345,11 @@ void add_factors(RuleBuilder& r) {
     case Op::ReduceWindow:
       for (int64_t axis = 0; axis < r.rank(0); ++axis) slide(r, axis, axis, axis);
       return;
+    case Op::Windows:
+      for (int64_t axis = 0; axis < r.rank(0); ++axis) {
+        if (r.dims(0)[axis] == r.dims(1)[axis]) r.tie(Parallel, r.across(axis));
+      }
+      return;
     case Op::Transpose:
       for (int64_t axis = 0; axis < r.rank(0); ++axis)
         r.tie(Parallel, {{0, r.list(Attr::Dimensions)[axis]}, {1, axis}});
@@ -367,10 +370,98 @@ void add_factors(RuleBuilder& r) {
 
 }  // namespace
 
-FactorRule factors_of(const Node& node) {
+AxisRule AxisRule::alike(const Dims& dims, size_t count) {
+  AxisRule rule;
+  std::vector<Dims> axes;
+  for (const int64_t size : dims) {
+    axes.push_back({std::ssize(rule.factors)});
+    rule.factors.push_back({size, Parallel});
+  }
+  rule.arrays.assign(count, axes);
+  return rule;
+}
+
+bool AxisRule::is_parallel(size_t array, int64_t axis) const {
+  const Dims& own = arrays[array][axis];
+  return !own.empty() &&
+         std::ranges::all_of(own, [&](int64_t factor) { return factors[factor].kind == Parallel; });
+}
+
+AxisRule axis_rule(const Node& node) {
   RuleBuilder builder(node);
   add_factors(builder);
   return builder.finish();
 }
 
-}  // namespace tenfold::passes::partition
+std::vector<Dims> operand_axes(const Node& node) {
+  const size_t result = node.operands.size();
+  const int64_t rank = node.shape().rank();
+  const AxisRule rule = axis_rule(node);
+  std::vector<Dims> axes(result, Dims(rank, -1));
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (!rule.is_parallel(result, axis)) continue;
+    for (size_t i = 0; i < result; ++i) {
+      const std::vector<Dims>& own = rule.arrays[i];
+      const int64_t match = std::ranges::find(own, rule.arrays[result][axis]) - own.begin();
+      if (match < std::ssize(own) && node.operands[i].dims()[match] == node.shape().dim(axis))
+        axes[i][axis] = match;
+    }
+  }
+  return axes;
+}
+
+bool reuses_operand(const Node& node, size_t operand) {
+  const auto count = static_cast<double>(node.operands[operand].shape().element_count());
+  switch (node.op) {
+    case Op::Broadcast:
+    case Op::Dot:
+    case Op::Windows: return step_count(node) > count;
+    case Op::Gather: return operand == 0 || product(node.attributes.list(Attr::SliceSizes)) > 1;
+    case Op::Scatter: return operand == node.shapes.size();
+    default: return is_matrix_algorithm(node.op);
+  }
+}
+
+int64_t reshaped_axis(const Dims& from, int64_t axis, const Dims& to) {
+  if (from[axis] == 1) return -1;
+  const int64_t wanted = product(std::span(from).first(axis));
+  int64_t before = 1;
+  for (int64_t i = 0; i < std::ssize(to); before *= to[i++]) {
+    if (before == wanted && to[i] == from[axis]) return i;
+  }
+  return -1;
+}
+
+bool is_matrix_algorithm(Op op) {
+  return op == Op::Cholesky || op == Op::TriangularSolve || op == Op::Lu || op == Op::Qr ||
+         op == Op::HouseholderProduct || op == Op::Eigh || op == Op::Svd;
+}
+
+DotAxes result_axes(const Node& dot) {
+  const int64_t batch = std::ssize(dot.attributes.list(Attr::LhsBatch));
+  const int64_t contracted = std::ssize(dot.attributes.list(Attr::LhsContracting));
+  const int64_t rows = dot.operands[0].rank() - batch - contracted;
+  return {sequence(batch), sequence(rows, batch),
+          sequence(dot.shape().rank() - batch - rows, batch + rows)};
+}
+
+Dims reduced_dims(const Node& node) {
+  Dims axes = node.attributes.list(node.op == Op::Dot ? Attr::LhsContracting : Attr::Dimensions);
+  if (node.op == Op::Reduce) std::ranges::sort(axes);
+  return pick(node.operands[0].dims(), axes);
+}
+
+Halo halo_of(const Node& node, size_t entry) {
+  const auto of = [&](Attr key) { return node.attributes.list(key)[entry]; };
+  const int64_t extent = (of(Attr::WindowSize) - 1) * of(Attr::WindowDilation) + 1;
+  return {of(Attr::PadLow), extent - of(Attr::Strides) - of(Attr::PadLow)};
+}
+
+Halo halo_of_split_kernel(const Node& node, size_t entry) {
+  const auto of = [&](Attr key) { return node.attributes.list(key)[entry]; };
+  const int64_t count = node.shape().dim(node.attributes.list(Attr::OutputAxes)[entry + 2]);
+  const int64_t extent = (count - 1) * of(Attr::Strides) + 1;
+  return {of(Attr::PadLow), extent - of(Attr::WindowDilation) - of(Attr::PadLow)};
+}
+
+}  // namespace tenfold

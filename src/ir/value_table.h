@@ -5,13 +5,13 @@
 
 #include "tenfold/program.h"
 
-namespace tenfold::passes {
+namespace tenfold {
 
 /// An entry for each value of one function, all in one block of memory.
 template <typename Entry>
-class ResultTable {
+class ValueTable {
  public:
-  explicit ResultTable(const Function& function) {
+  explicit ValueTable(const Function& function) {
     first_.reserve(function.nodes.size());
     size_t count = 0;
     for (const auto& node : function.nodes) {
@@ -31,4 +31,4 @@ class ResultTable {
   std::vector<Entry> entries_;
 };
 
-}  // namespace tenfold::passes
+}  // namespace tenfold
