@@ -4,9 +4,9 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "cpu/lower.h"
 #include "driver/stages.h"
 #include "llvm/backend.h"
-#include "lower/lower.h"
 #include "ops/case_file.h"
 #include "programs/outcome.h"
 #include "programs/sample.h"
@@ -24,7 +24,7 @@ std::string fingerprint(const Function& entry, const kernel::Target& target, int
   for (int i = 0; threads == 1 && i < pairs; ++i) {
     if (entry.parameters[i].shape() == entry.results[i].shape()) aliases.push_back({i, i});
   }
-  const lower::Lowered lowered = lower::lower(entry, target, threads, aliases);
+  const cpu::Lowered lowered = cpu::lower(entry, target, threads, aliases);
   return text("{:016x} {}", std::hash<std::string>()(to_string(lowered.module)),
               lowered.workspace_bytes);
 }

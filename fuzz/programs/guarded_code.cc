@@ -3,9 +3,9 @@
 #include <deque>
 #include <exception>
 
+#include "cpu/lower.h"
 #include "driver/stages.h"
 #include "ir/host_calls.h"
-#include "lower/lower.h"
 #include "programs/outcome.h"
 #include "runtime/thread_pool.h"
 #include "support/fail.h"
@@ -75,7 +75,7 @@ GuardedCode::GuardedCode(const Sample& sample, const Variant& variant, const Fau
   if (variant.donates) state_.aliases = all_donations(*entry_);
   const kernel::Target target =
       variant.cpu.empty() ? machine.target : test::with_vectors_of(variant.cpu, machine);
-  const lower::Lowered lowered = lower::lower(*entry_, target, state_.threads, state_.aliases);
+  const cpu::Lowered lowered = cpu::lower(*entry_, target, state_.threads, state_.aliases);
   for (const Node* node : lowered.host_calls) state_.add_host_call(*node, recording_calls());
   state_.workspace_bytes = lowered.workspace_bytes;
   state_.code =
@@ -107,8 +107,8 @@ Literal GuardedCode::run(GuardedBuffer::Side tight) const {
   if (!std::ranges::all_of(buffers, &GuardedBuffer::is_margin_intact))
     fail(Code::Internal, {}, "the run wrote next to a buffer");
   if (runtime.failure) std::rethrow_exception(runtime.failure);
-  if (status >= lower::kFirstCheckStatus)
-    fail_check(*state_.host_calls.at(status - lower::kFirstCheckStatus).node);
+  if (status >= cpu::kFirstCheckStatus)
+    fail_check(*state_.host_calls.at(status - cpu::kFirstCheckStatus).node);
   if (status != 0) fail(Code::Internal, {}, "the run ended with status {}", status);
 
   std::vector<Literal> leaves;

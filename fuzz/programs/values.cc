@@ -2,7 +2,10 @@
 
 #include <cmath>
 
-#include "lower/tuning.h"
+#include "cpu/tuning.h"
+#include "ir/fusion.h"
+#include "plan/target.h"
+#include "plan/tuning.h"
 #include "support/numbers.h"
 #include "support/seeded.h"
 
@@ -10,32 +13,30 @@ namespace tenfold::fuzz {
 namespace {
 
 using enum ElementType;
-namespace tuning = lower::tuning;
-
-constexpr int64_t kThresholds[] = {tuning::kPackedRows,
-                                   tuning::kLargestRadix,
+constexpr int64_t kThresholds[] = {plan::tuning::kGemmRows,
+                                   cpu::tuning::kLargestRadix,
                                    16,
                                    24,
                                    32,
                                    48,
-                                   tuning::kTinyElements,
+                                   kTinyElements,
                                    96,
-                                   tuning::kSequentialTerms,
-                                   tuning::kPanelDepth,
-                                   tuning::kUnrolledTerms,
-                                   2 * tuning::kPanelDepth,
+                                   plan::tuning::kSequentialTerms,
+                                   cpu::tuning::kPanelDepth,
+                                   plan::tuning::kUnrolledTerms,
+                                   2 * cpu::tuning::kPanelDepth,
                                    512,
                                    1024,
-                                   tuning::kScannedLines,
-                                   tuning::kWideDigitKeys,
+                                   cpu::tuning::kScannedLines,
+                                   cpu::tuning::kWideDigitKeys,
                                    8192,
-                                   tuning::kTileBytes / 4,
+                                   plan::Target().first_cache_bytes / 4,
                                    16'384,
-                                   tuning::kPackedTerms,
-                                   tuning::kProductTileElements,
+                                   plan::tuning::kGemmTerms,
+                                   plan::tuning::kGemmTileElements,
                                    131'072,
-                                   tuning::kFreeTileElements,
-                                   tuning::kFusedPadBytes / 4};
+                                   plan::tuning::kFreeTileElements,
+                                   plan::tuning::kFusedPadBytes / 4};
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();

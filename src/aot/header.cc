@@ -115,7 +115,7 @@ std::string parallel_function(const Interface& interface) {
 
 std::string status_functions(const Interface& interface) {
   std::string cases;
-  int status = lower::kFirstCheckStatus;
+  int status = cpu::kFirstCheckStatus;
   for (const std::string& error : interface.errors)
     cases += text("    case {}: return {};\n", status++, c_string(error));
   return text(R"(

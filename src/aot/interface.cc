@@ -54,7 +54,7 @@ bool Interface::has_weights() const {
 }
 
 Interface describe(const Model& model, const Options& options, const backend::Machine& machine,
-                   const lower::Lowered& lowered) {
+                   const cpu::Lowered& lowered) {
   const Program& program = model.program;
   Positions inputs;
   Positions outputs;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "aot/library.h"
+#include "cpu/lower.h"
 #include "llvm/backend.h"
-#include "lower/lower.h"
 
 // All that a header says of its object.
 namespace tenfold::aot {
@@ -34,7 +34,7 @@ struct Interface {
   std::vector<Array> outputs;
   int64_t workspace_bytes = 0;
   int64_t weights_bytes = 0;
-  /// By status, from lower::kFirstCheckStatus on.
+  /// By status, from cpu::kFirstCheckStatus on.
   std::vector<std::string> errors;
 
   /// The inputs, then the outputs.
@@ -43,7 +43,7 @@ struct Interface {
 };
 
 Interface describe(const Model& model, const Options& options, const backend::Machine& machine,
-                   const lower::Lowered& lowered);
+                   const cpu::Lowered& lowered);
 
 /// The C type of an array's elements. Those that C lacks are integers of their size.
 std::string c_type(ElementType type);

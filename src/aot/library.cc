@@ -7,10 +7,10 @@
 #include "aot/header.h"
 #include "aot/names.h"
 #include "aot/old_files.h"
+#include "cpu/lower.h"
 #include "driver/stages.h"
 #include "formats/scanner.h"
 #include "ir/host_calls.h"
-#include "lower/lower.h"
 #include "runtime/float_mode.h"
 #include "runtime/thread_pool.h"
 #include "support/fail.h"
@@ -166,8 +166,8 @@ std::vector<std::string> write_library(const Model& model, const Options& option
   check_options(options, backend::object_format(machine), paths);
 
   const FunctionPtr entry = run_passes(model.program, {.optimize = options.optimize}, machine);
-  const lower::Lowered lowered =
-      lower::lower(*entry, machine.target, options.threads, aliases_of(model));
+  const cpu::Lowered lowered =
+      cpu::lower(*entry, machine.target, options.threads, aliases_of(model));
   for (const Node* call : lowered.host_calls) check_stands_alone(*call);
 
   const Interface interface = describe(model, options, machine, lowered);

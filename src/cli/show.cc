@@ -38,9 +38,13 @@ struct View {
 };
 
 constexpr View kViews[] = {
-    {"hlo", render_hlo, "//", false},        {"partitioned", render_hlo, "//"},
-    {"optimized", render_optimized, "//"},   {"kernel", render_code<Stage::Kernel>, "//"},
-    {"llvm", render_code<Stage::Llvm>, ";"}, {"asm", render_code<Stage::Assembly>, "#"},
+    {"hlo", render_hlo, "//", false},
+    {"partitioned", render_hlo, "//"},
+    {"optimized", render_optimized, "//"},
+    {"plan", render_code<Stage::Plan>, "//"},
+    {"kernel", render_code<Stage::Kernel>, "//"},
+    {"llvm", render_code<Stage::Llvm>, ";"},
+    {"asm", render_code<Stage::Assembly>, "#"},
     {"dot", render_dot, "//", false},
 };
 

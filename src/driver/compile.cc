@@ -1,10 +1,10 @@
 #include "algorithms/lapack/routines.h"
+#include "cpu/lower.h"
 #include "driver/lapack_calls.h"
 #include "driver/profile.h"
 #include "driver/stages.h"
 #include "driver/state.h"
 #include "ir/graph_builder.h"
-#include "lower/lower.h"
 #include "passes/pipeline.h"
 #include "passes/precompute.h"
 #include "runtime/float_mode.h"
@@ -21,9 +21,9 @@ constexpr int64_t kSpareBytesInObject = 64 << 10;
 /// `entry` is the state's program in the core form.
 Executable generate_code(std::shared_ptr<Executable::State> state, const FunctionPtr& entry,
                          const CustomCalls& custom_calls, const backend::Machine& machine,
-                         lower::Probes* probes) {
-  const lower::Lowered lowered =
-      lower::lower(*entry, machine.target, state->threads, state->aliases, probes);
+                         cpu::Probes* probes) {
+  const cpu::Lowered lowered =
+      cpu::lower(*entry, machine.target, state->threads, state->aliases, probes);
   for (const Node* node : lowered.host_calls) state->add_host_call(*node, custom_calls);
   if (!lowered.host_calls.empty()) state->functions = {entry};
   state->workspace_bytes = lowered.workspace_bytes;
@@ -82,7 +82,7 @@ Executable compile(const Program& program, const CompileOptions& options) {
 }
 
 Executable compile_with_probes(const Program& program, const CompileOptions& options,
-                               lower::Probes* probes) {
+                               cpu::Probes* probes) {
   const runtime::FloatMode float_mode;  // Constants are folded on this thread.
   auto state = std::make_shared<Executable::State>(program, options);
   const backend::Machine machine = backend::find_machine(options.cpu);
@@ -106,12 +106,14 @@ std::string show(const Program& program, Stage stage, const CompileOptions& opti
   const Executable::State checked(program, options);
   const backend::Machine machine = backend::find_machine(options.cpu);
   const FunctionPtr entry = core_form(program, options, machine);
-  const kernel::Module module =
-      lower::lower(*entry, machine.target, checked.threads, checked.aliases).module;
+  const plan::Plan plan = plan::make_plan(
+      *entry, cpu::planning_target(machine.target, checked.threads), checked.aliases);
+  const auto module = [&] { return cpu::emit(plan, machine.target).module; };
   switch (stage) {
-    case Stage::Kernel: return to_string(module);
-    case Stage::Llvm: return backend::llvm_text(module, machine);
-    case Stage::Assembly: return backend::assembly_text(module, machine);
+    case Stage::Plan: return to_string(plan);
+    case Stage::Kernel: return to_string(module());
+    case Stage::Llvm: return backend::llvm_text(module(), machine);
+    case Stage::Assembly: return backend::assembly_text(module(), machine);
   }
   TENFOLD_UNREACHABLE();
 }

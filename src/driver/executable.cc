@@ -5,12 +5,12 @@
 #include <exception>
 #include <memory_resource>
 
+#include "cpu/lower.h"
 #include "devices/team.h"
 #include "driver/arguments.h"
 #include "driver/state.h"
 #include "driver/workspace.h"
 #include "ir/host_calls.h"
-#include "lower/lower.h"
 #include "runtime/float_mode.h"
 #include "runtime/thread_pool.h"
 #include "support/fail.h"
@@ -138,8 +138,8 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   }
   if (status == 0) return;
   if (run.failure) std::rethrow_exception(run.failure);
-  if (status < lower::kFirstCheckStatus) fail(Code::Cancelled, {}, "the run was cancelled");
-  fail_check(*state_->host_calls[status - lower::kFirstCheckStatus].node);
+  if (status < cpu::kFirstCheckStatus) fail(Code::Cancelled, {}, "the run was cancelled");
+  fail_check(*state_->host_calls[status - cpu::kFirstCheckStatus].node);
 }
 
 Literal Executable::run(std::span<const Literal> arguments) const {

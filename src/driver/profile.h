@@ -3,18 +3,18 @@
 #include <cstdint>
 #include <vector>
 
-#include "lower/probed_kernel.h"
+#include "cpu/probed_kernel.h"
 #include "support/function_ref.h"
 #include "tenfold/executable.h"
 
 namespace tenfold {
 
-namespace lower {
+namespace cpu {
 struct Probes;
 }
 
 /// Its calls are those of one run.
-struct KernelProfile : lower::ProbedKernel {
+struct KernelProfile : cpu::ProbedKernel {
   int64_t samples = 0;
 };
 
@@ -27,6 +27,6 @@ std::vector<KernelProfile> profile(const Program& program, const CompileOptions&
 
 /// Like `compile`. If there are probes, the code writes to them.
 Executable compile_with_probes(const Program& program, const CompileOptions& options,
-                               lower::Probes* probes);
+                               cpu::Probes* probes);
 
 }  // namespace tenfold

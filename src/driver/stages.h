@@ -10,7 +10,7 @@ namespace backend {
 struct Machine;
 }  // namespace backend
 
-enum class Stage : uint8_t { Kernel, Llvm, Assembly };
+enum class Stage : uint8_t { Plan, Kernel, Llvm, Assembly };
 
 /// All graph passes, as they run for an object file for this machine.
 FunctionPtr run_passes(const Program& program, const CompileOptions& options,

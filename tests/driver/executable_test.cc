@@ -6,12 +6,12 @@
 #include <numeric>
 #include <thread>
 
+#include "cpu/lower.h"
 #include "driver/saved_code.h"
 #include "driver/saved_image.h"
 #include "driver/workspace.h"
 #include "ir/errors.h"
 #include "llvm/machine.h"
-#include "lower/lower.h"
 #include "passes/pipeline.h"
 #include "support/fail.h"
 #include "tenfold/executable.h"
@@ -223,7 +223,7 @@ TEST(SavedCode, IsRefusedForAnythingElse) {
 
 std::string assembly_of(const char* program, const backend::Machine& machine) {
   const FunctionPtr entry = passes::run_pipeline(parse_hlo(program).entry, {});
-  return backend::assembly_text(lower::lower(*entry, machine.target, 1).module, machine);
+  return backend::assembly_text(cpu::lower(*entry, machine.target, 1).module, machine);
 }
 
 std::string assembly_for(const std::string& cpu, const std::string& triple) {

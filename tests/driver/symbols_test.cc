@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "cpu/lower.h"
 #include "ir/element_type.h"
 #include "ir/graph_builder.h"
 #include "ir/op_info.h"
 #include "llvm/backend.h"
-#include "lower/lower.h"
 #include "passes/pipeline.h"
 
 namespace tenfold {
@@ -46,7 +46,7 @@ class UndefinedSymbols : public testing::TestWithParam<Target> {
     const FunctionPtr entry =
         passes::run_pipeline(function, {.fuse_multiply_add = machine.target.features.fma});
     return backend::undefined_symbols(
-        backend::compile_objects(lower::lower(*entry, machine.target, 1).module, machine));
+        backend::compile_objects(cpu::lower(*entry, machine.target, 1).module, machine));
   }
 
   const backend::Machine machine = backend::find_machine(GetParam().cpu, GetParam().triple);
@@ -70,7 +70,7 @@ TEST(UndefinedSymbol, IsFoundWhereATargetLacksAnInstructionThatTheCodeUses) {
   machine.target.features.rounding = true;
   GraphBuilder b("floor");
   const FunctionPtr entry = b.finish({b.op(Op::Floor, {b.parameter(Shape::scalar(F32))})});
-  const kernel::Module module = lower::lower(*entry, machine.target, 1).module;
+  const kernel::Module module = cpu::lower(*entry, machine.target, 1).module;
   EXPECT_THAT(backend::undefined_symbols(backend::compile_objects(module, machine)),
               testing::Contains("floorf"));
 }

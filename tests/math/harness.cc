@@ -6,11 +6,11 @@
 #include <array>
 #include <cmath>
 
+#include "elements/storage.h"
 #include "ir/element_type.h"
 #include "ir/elements.h"
 #include "ir/graph_builder.h"
 #include "llvm/backend.h"
-#include "lower/storage.h"
 #include "support/numbers.h"
 
 namespace tenfold::test {
@@ -35,18 +35,18 @@ kernel::Module build_loop(const Node& node, const kernel::Target& target, int la
                                                   Scalar::ConstPointer, Scalar::ConstPointer};
   kernel::Builder builder(target, "entry", parameters);
   builder.for_range(0, node.shape().element_count(), lanes, [&](kernel::Value i) {
-    const lower::Point point = {lower::Index::of(i, 0, node.shape().element_count()) +
-                                lower::Index::lane_numbers(lanes)};
-    std::vector<lower::Element> operands;
+    const elements::Point point = {elements::Index::of(i, 0, node.shape().element_count()) +
+                                   elements::Index::lane_numbers(lanes)};
+    std::vector<elements::Element> operands;
     for (const Value operand : node.operands) {
       const kernel::Value base = builder.parameter(1 + static_cast<int>(operands.size()));
       operands.push_back(
           operand.op() == Op::Constant
-              ? lower::constant_element(builder, operand.node->attributes.literal(Attr::Value))
-              : lower::Storage::at(base, operand.shape()).read(builder, point));
+              ? elements::constant_element(builder, operand.node->attributes.literal(Attr::Value))
+              : elements::Storage::at(base, operand.shape()).read(builder, point));
     }
-    lower::Storage::at(builder.parameter(0), node.shape())
-        .write(builder, point, lower::emit_elementwise(node, operands));
+    elements::Storage::at(builder.parameter(0), node.shape())
+        .write(builder, point, elements::emit_elementwise(node, operands));
   });
   return builder.finish();
 }

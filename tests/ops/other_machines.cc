@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "cpu/lower.h"
 #include "driver/state.h"
 #include "llvm/translate.h"
-#include "lower/lower.h"
 #include "passes/pipeline.h"
 #include "support/fail.h"
 #include "support/file.h"
@@ -49,7 +49,7 @@ Compiled compile_for(const Program& program, const kernel::Target& target,
                      const backend::Machine& machine) {
   const FunctionPtr entry =
       passes::run_pipeline(program.entry, {.fuse_multiply_add = target.features.fma});
-  const lower::Lowered lowered = lower::lower(*entry, target, 1);
+  const cpu::Lowered lowered = cpu::lower(*entry, target, 1);
   return {backend::compile_objects(lowered.module, machine), lowered.workspace_bytes};
 }
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "elements/storage.h"
+
+// The innermost loop of a packed product.
+namespace tenfold::cpu {
+
+/// The most results that are summed at once, all in registers.
+struct RegisterTile {
+  int64_t rows;
+  int64_t columns;
+};
+
+/// For a product with `columns` columns.
+RegisterTile choose_register_tile(const kernel::Target& target, ElementType type, int64_t columns);
+
+/// Adds `left` times `right` to `result`, or stores it there if `is_first`. All three are matrices
+/// in memory, and `result` is no larger than a register tile and has contiguous rows. The sums are
+/// converted if its type differs.
+///
+/// The code is a function that does not depend on the depth or on the result's row stride, so the
+/// products of a program mostly share it.
+void multiply_panels(kernel::Builder& builder, const Storage& left, const Storage& right,
+                     const Storage& result, kernel::Value is_first);
+
+}  // namespace tenfold::cpu
