@@ -33,3 +33,13 @@ add_test(NAME install COMMAND ${CMAKE_COMMAND}
 
 add_test(NAME stablehlo COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/stablehlo/run $<TARGET_FILE:tenfold_cli>)
 set_tests_properties(stablehlo PROPERTIES SKIP_RETURN_CODE 77)
+
+# A layer's include path must not reach a layer that it does not use.
+foreach(pair IN ITEMS plan:kernel/ir.h elements:plan/plan.h algorithms:passes/rules.h)
+  string(REGEX MATCH "(.*):(.*)" matched ${pair})
+  set(folders "$<TARGET_PROPERTY:tenfold_${CMAKE_MATCH_1},INCLUDE_DIRECTORIES>")
+  add_test(NAME layer_${CMAKE_MATCH_1} COMMAND_EXPAND_LISTS COMMAND ${CMAKE_CXX_COMPILER}
+    "-I$<JOIN:${folders},;-I>" -std=c++20 -include ${CMAKE_MATCH_2} -x c++ -fsyntax-only /dev/null)
+  set_tests_properties(layer_${CMAKE_MATCH_1} PROPERTIES
+    PASS_REGULAR_EXPRESSION "${CMAKE_MATCH_2}(: No such file|' file not found)")
+endforeach()

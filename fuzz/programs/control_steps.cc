@@ -65,7 +65,11 @@ void random_bits(Scope& s) {
 
 void identity(Scope& s) {
   const Term x = s.any();
-  s.keep(s.b.op(s.choose.among({Op::Copy, Op::OptimizationBarrier}), {x.value}), x.bound);
+  if (s.choose.below(2) == 0) return s.keep(s.b.op(Op::Copy, {x.value}), x.bound);
+  const Term y = s.any();
+  const Values held = s.b.add(Op::OptimizationBarrier, {x.value, y.value});
+  s.keep(held[0], x.bound);
+  s.keep(held[1], y.bound);
 }
 
 constexpr Step kSteps[] = {{branches, 4}, {call, 1}, {map, 1}, {random_bits, 1}, {identity, 1}};

@@ -30,7 +30,7 @@ elements::ScratchPtr Arena::allocate(int64_t bytes, const Location& user) {
           }};
 }
 
-WorkerArenas::WorkerArenas(kernel::Value base, kernel::Value worker, int workers)
+WorkerArenas::WorkerArenas(kernel::Value base, kernel::Value worker, int64_t workers)
     : workers_(workers),
       gap_(workers > 1 ? kPageBytes : 0),
       stride_(worker.builder().add({kernel::Opcode::Parameter, kernel::Scalar::S64})),

@@ -42,7 +42,7 @@ class Arena {
 class WorkerArenas {
  public:
   /// Must be made at the start of the task.
-  WorkerArenas(kernel::Value base, kernel::Value worker, int workers);
+  WorkerArenas(kernel::Value base, kernel::Value worker, int64_t workers);
 
   Arena& own() { return arena_; }
   /// Must be called at the end of the task. Returns the bytes that all workers need together.
@@ -51,7 +51,7 @@ class WorkerArenas {
  private:
   static constexpr int64_t kPageBytes = 4096;
 
-  int workers_;
+  int64_t workers_;
   /// Before each worker's arena.
   int64_t gap_;
   /// From one worker's arena to the next. It is opaque until `finish` makes it a constant.

@@ -97,7 +97,9 @@ class KernelEmitter {
     const int64_t count = group_.tile_count();
     builder_.parallel_for(
         name(), frame_.runtime, count, [&](kernel::Value task, kernel::Value worker) {
-          WorkerArenas arenas(base, worker, frame_.emission.plan.target.threads);
+          // With fewer tasks than threads, an arena for each task is less memory.
+          const int64_t threads = frame_.emission.plan.target.threads;
+          WorkerArenas arenas(base, count < threads ? task : worker, std::min(count, threads));
           const Point numbers =
               unflatten(builder_, Index::of(task, 0, count - 1), group_.tile_counts());
           emit_tile_numbered(arenas.own(), numbers, {});
@@ -149,7 +151,7 @@ class KernelEmitter {
       return call_scalar_region(frame_.emission, arena, stage.node().location, region, scalars);
     };
     const Box box =
-        part_of(stage.is_reduction() ? stage.node().shape().dims() : stage.space, member, tile);
+        part_of(stage.sums_terms() ? stage.node().shape().dims() : stage.space, member, tile);
     emit_stage({{builder_, call}, bindings_, stage, box, outputs, arena, frame_.emission});
     for (size_t i = 0; i < outputs.size(); ++i)
       bindings_.bind(stage.outputs[i], outputs[i].sealed());

@@ -46,8 +46,8 @@ Pass fuse_pass(const PipelineOptions& options) {
 }
 
 // Without merging, so that what a barrier asked to be computed again still is.
-Pass drop_barriers_pass() {
-  return {.name = "drop-barriers", .expansions = {barrier_rules()}, .merge = false};
+Pass barrier_pass() {
+  return {.name = "narrow-barriers", .expansions = {barrier_rules()}, .merge = false};
 }
 
 }  // namespace
@@ -62,13 +62,13 @@ FunctionPtr run_pipeline(const FunctionPtr& entry, const PipelineOptions& option
     }
     runner.run(fuse_pass(options));
   }
-  runner.run(drop_barriers_pass());
+  runner.run(barrier_pass());
   return runner.function();
 }
 
 std::set<std::string_view> rule_names() {
   std::set<std::string_view> names;
-  for (const Pass& pass : {simplify_pass({}), trim_pass(), fuse_pass({}), drop_barriers_pass()}) {
+  for (const Pass& pass : {simplify_pass({}), trim_pass(), fuse_pass({}), barrier_pass()}) {
     for (Rules rules : joined(pass.expansions, pass.simplifications)) {
       for (const Rule& rule : rules) names.insert(rule.name);
     }

@@ -29,8 +29,8 @@ struct PipelineOptions {
 
 /// Runs all graph passes. The result has the same parameters and results, in the core form that
 /// the lowering takes, which holds in every region too:
-///  - No call, fusion, map, copy, bitcast, add-dependency, opt-barrier, convolution,
-///    reduce-window, select-and-scatter, batch-norm or rng-bit-generator.
+///  - No call, fusion, map, copy, bitcast, add-dependency, convolution, reduce-window,
+///    select-and-scatter, batch-norm or rng-bit-generator.
 ///  - An array without elements is a parameter, a constant or a result of a while, conditional,
 ///    custom-call or transfer, and is an operand of those alone.
 ///  - Collectives are as passes/collectives.h leaves them.

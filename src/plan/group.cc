@@ -30,16 +30,23 @@ struct Link {
   const Group::Member* consumer;
   const Access* access;
   const Group::Member* producer;
+
+  /// Whether tiles can cut the producer's axis and the consumer's alike. A split-K GEMM is cut only
+  /// between its blocks, where that adds no packing.
+  bool lines_up(int64_t from, int64_t to) const {
+    const Stage& reader = *consumer->stage;
+    const bool repacks =
+        reader.algorithm == Algorithm::Gemm && to > 0 && reader.block_length(0) > 1;
+    return access->axes[to] == from && producer->stage->block_length(from) == 1 && !repacks;
+  }
 };
 
 std::vector<Link> links_between(const Group& producers, const Group& consumers) {
   std::vector<Link> links;
   for (const Group::Member& consumer : consumers.members) {
     for (const Access& access : consumer.stage->accesses) {
-      for (const Group::Member& producer : producers.members) {
-        if (std::ranges::count(producer.stage->outputs, access.source) == 0) continue;
-        links.push_back({&consumer, &access, &producer});
-      }
+      if (const Group::Member* producer = producers.writer_of(access.source))
+        links.push_back({&consumer, &access, producer});
     }
   }
   return links;
@@ -63,8 +70,7 @@ std::optional<Group> merge(const Group& producers, const Group& consumers, const
   for (int64_t from = 0; from < std::ssize(producers.extents); ++from) {
     for (int64_t to = 0; to < std::ssize(consumers.extents); ++to) {
       const auto lines_up = [&](const Link& link) {
-        return link.access->axes[link.consumer->axes[to]] == link.producer->axes[from] &&
-               link.producer->stage->block_length(link.producer->axes[from]) == 1;
+        return link.lines_up(link.producer->axes[from], link.consumer->axes[to]);
       };
       if (!std::ranges::all_of(links, lines_up)) continue;
       producer_axes.push_back(from);
@@ -222,11 +228,19 @@ const Stage& Group::main_stage() const {
   return *std::ranges::max_element(members, {}, work)->stage;
 }
 
-Dims Group::tile_of(const Member& member, Value output) const {
-  Dims dims = output.dims();
-  for (size_t axis = 0; axis < tile.size(); ++axis)
-    dims[member.axes[axis]] = tile[axis] / member.stage->block_length(member.axes[axis]);
-  return dims;
+const Group::Member* Group::writer_of(Value value) const {
+  const auto writes = [&](const Member& member) {
+    return std::ranges::count(member.stage->outputs, value) > 0;
+  };
+  const auto writer = std::ranges::find_if(members, writes);
+  return writer == members.end() ? nullptr : &*writer;
+}
+
+int64_t Group::Member::tile_bytes(Value output, const Dims& tile) const {
+  int64_t bytes = output.shape().byte_size();
+  for (size_t i = 0; i < tile.size(); ++i)
+    bytes = bytes / output.dims()[axes[i]] * (tile[i] / stage->block_length(axes[i]));
+  return bytes;
 }
 
 std::vector<Group> plan_groups(const Function& function, const std::vector<Stage>& stages,

@@ -14,6 +14,9 @@ struct Group {
     const Stage* stage;
     /// For each of the group's axes, the axis of the stage's space.
     Dims axes;
+
+    /// What a tile of this size holds of one of the stage's outputs.
+    int64_t tile_bytes(Value output, const Dims& tile) const;
   };
 
   /// Producers first.
@@ -28,8 +31,8 @@ struct Group {
   double work() const;
   /// The member that does the most work.
   const Stage& main_stage() const;
-  /// What a whole tile holds of one of a member's outputs.
-  Dims tile_of(const Member& member, Value output) const;
+  /// Null if the value comes from outside the group.
+  const Member* writer_of(Value value) const;
 };
 
 /// The groups, in the order in which they run.

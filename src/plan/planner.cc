@@ -4,7 +4,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ir/element_type.h"
 #include "ir/fusion.h"
 #include "ir/op_info.h"
 #include "plan/aliasing.h"
@@ -115,8 +114,7 @@ class BlockPlanner {
         Placement& placement = kernel.outputs[i][j];
         if (!placement.is_tile) continue;
         const Value output = member.stage->outputs[j];
-        const int64_t bytes =
-            product(kernel.group.tile_of(member, output)) * byte_width(output.type());
+        const int64_t bytes = member.tile_bytes(output, kernel.group.tile);
         placement.buffer = buffers_.add(space, bytes, output.node->location);
         tiles.emplace_back(output, placement.buffer);
       }

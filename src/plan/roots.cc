@@ -212,6 +212,8 @@ class RootFinder {
       demand.merge(passed);
       if (is_control(node.op)) {
         demand.required = Reason::ControlOperand;
+      } else if (node.op == Op::OptimizationBarrier) {
+        demand.required = Reason::BarrierOperand;
       } else if (i < overwritten ||
                  (overwritten > 0 && may_read_overwritten(node, node.operands[i]))) {
         demand.required = Reason::UpdateOperand;
@@ -260,6 +262,7 @@ std::string_view to_string(Reason reason) {
     case Reason::NotFusible: return "it cannot be computed an element at a time";
     case Reason::Result: return "it is a result";
     case Reason::ControlOperand: return "a loop, a branch or the host reads it";
+    case Reason::BarrierOperand: return "a barrier waits for it";
     case Reason::UpdateOperand: return "an update overwrites it or its source";
     case Reason::TooDeep: return "the fused expression would be too deep";
     case Reason::Piecewise: return "its pieces get loops of their own";

@@ -19,6 +19,7 @@ enum class Reason : uint8_t {
   NotFusible,
   Result,
   ControlOperand,
+  BarrierOperand,
   UpdateOperand,
   TooDeep,
   Piecewise,

@@ -66,6 +66,7 @@ bool streams_matrix(const Node& dot) {
 
 Algorithm algorithm_of(const Node& node, bool is_tiny, Roots roots) {
   if (is_control(node.op)) return Algorithm::Control;
+  if (node.op == Op::OptimizationBarrier) return Algorithm::View;
   if (node.op == Op::Reshape && !is_tiny && is_root(roots, *node.operands[0].node))
     return Algorithm::View;
   if (is_fusible(node)) return Algorithm::Map;
@@ -124,6 +125,18 @@ Dims parallel_axes_of(const Stage& stage) {
   return axes;
 }
 
+/// Whether its results may be partial sums. Those of a GEMM are far fewer than its operands.
+bool may_be_split_k(const Stage& stage) {
+  const Node& node = stage.node();
+  if (stage.algorithm != Algorithm::Gemm)
+    return node.op == Op::Reduce && stage.algorithm == Algorithm::Reduce && !stage.is_tiny &&
+           node.shapes.size() == 1;
+  const int64_t operands =
+      node.operands[0].shape().element_count() + node.operands[1].shape().element_count();
+  return result_axes(node).batch.size() == 1 &&
+         node.shape().element_count() * tuning::kSplitKShrinkage <= operands;
+}
+
 /// Walks the nodes that are fused into a root, to find what it reads and what it costs.
 class FusionWalk {
  public:
@@ -133,24 +146,32 @@ class FusionWalk {
     stage_.cost = 0;
     Dims axes = sequence(std::ssize(stage_.space));
     if (stage_.is_update()) axes.assign(axes.size(), -1);
-    count_rows_of_blocks();
+    count_terms_of_blocks();
     visit_operands(stage_.node(), axes, 1);
     // Narrow floats are computed in f32, and one 64-bit index should not halve the lanes.
     stage_.lane_bytes = has_short_float_ ? 4 : std::max(widest_, 1);
   }
 
  private:
-  void count_rows_of_blocks() {
+  /// If the sum reads its terms through reshapes that cut them into blocks alike, lets its space
+  /// count the terms. See Stage::block_length.
+  void count_terms_of_blocks() {
+    if (!may_be_split_k(stage_)) return;
     const Node& node = stage_.node();
-    if (stage_.algorithm != Algorithm::Reduce || stage_.is_tiny || node.op != Op::Reduce) return;
-    const Node& input = *node.operands[0].node;
-    if (node.shapes.size() > 1 || input.op != Op::Reshape || is_root(roots_, input)) return;
-    blocks_ = &input;
-    const Dims kept = operand_axes(node)[0];
-    for (int64_t axis = 0; axis < std::ssize(stage_.space); ++axis) {
-      const int64_t source = blocked_axis(input, kept[axis]);
-      if (source >= 0) stage_.space[axis] = input.operands[0].dims()[source];
+    const std::vector<Dims> kept = operand_axes(node);
+    const bool is_dot = node.op == Op::Dot;
+    std::vector<Dims> spaces(is_dot ? 2 : 1, stage_.space);
+    for (size_t i = 0; i < spaces.size(); ++i) {
+      const Node& input = *node.operands[i].node;
+      if (input.op != Op::Reshape || is_root(roots_, input)) return;
+      for (int64_t axis = 0; axis < std::ssize(stage_.space); ++axis) {
+        const int64_t source = kept[i][axis] < 0 ? -1 : blocked_axis(input, kept[i][axis]);
+        if (source >= 0) spaces[i][axis] = input.operands[0].dims()[source];
+      }
     }
+    if (spaces.front() != spaces.back()) return;
+    stage_.space = spaces[0];
+    reads_blocks_ = true;
   }
 
   void note_type(ElementType type) {
@@ -159,7 +180,7 @@ class FusionWalk {
     has_short_float_ = has_short_float_ || (is_float(real_type(type)) && bytes <= 4);
   }
 
-  void visit_operands(const Node& node, const Dims& axes, int64_t copies) {
+  void visit_operands(const Node& node, const Dims& axes, int64_t copies, bool is_blocks = false) {
     stage_.cost += cost_of(node) * static_cast<int>(copies);
     if (node.op == Op::Reduce && is_fusible(node)) copies *= product(reduced_dims(node));
     for (const Shape& shape : node.shapes) note_type(shape.type());
@@ -173,12 +194,13 @@ class FusionWalk {
         if (axis < 0 || operand.rank() == 0) {
           axis = -1;
         } else if (moves_axes) {
-          axis = &node == blocks_ ? blocked_axis(node, axis) : sources[i][axis];
+          axis = is_blocks ? blocked_axis(node, axis) : sources[i][axis];
         }
       }
       if (!seen_.emplace(operand.node->id, operand.index, mapped).second) continue;
       if (!is_root(roots_, *operand.node)) {
-        visit_operands(*operand.node, mapped, copies);
+        visit_operands(*operand.node, mapped, copies,
+                       reads_blocks_ && &node == &stage_.node() && operand.rank() > 0);
         continue;
       }
       if (operand.rank() > 0) {
@@ -192,8 +214,7 @@ class FusionWalk {
   Stage& stage_;
   Roots roots_;
   std::set<std::tuple<int, int, Dims>> seen_;
-  /// The reshape that cuts a reduction's operand into blocks.
-  const Node* blocks_ = nullptr;
+  bool reads_blocks_ = false;
   int widest_ = 0;
   bool has_short_float_ = false;
 };
@@ -222,7 +243,7 @@ Stage stage_of(const Node& node, Roots roots, const Target& target) {
   stage.summation = summation_of(stage);
   if (stage.is_update()) {
     stage.space = node.operands[node.op == Op::Scatter ? node.operands.size() - 1 : 1].dims();
-  } else if (stage.algorithm != Algorithm::Control) {
+  } else if (stage.algorithm != Algorithm::Control && node.op != Op::OptimizationBarrier) {
     stage.space = node.shape().dims();
   }
   if (!tiny) stage.parallel_axes = parallel_axes_of(stage);
@@ -318,7 +339,7 @@ std::string_view to_string(Algorithm algorithm) {
 }
 
 int64_t Stage::block_length(int64_t axis) const {
-  return is_reduction() ? space[axis] / node().shape().dim(axis) : 1;
+  return sums_terms() ? space[axis] / node().shape().dim(axis) : 1;
 }
 
 std::vector<const Node*> Stage::fused_nodes() const {

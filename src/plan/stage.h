@@ -88,6 +88,7 @@ struct Stage {
   bool is_reduction() const {
     return algorithm == Algorithm::Reduce || algorithm == Algorithm::Gemv;
   }
+  bool sums_terms() const { return is_reduction() || algorithm == Algorithm::Gemm; }
   bool is_update() const {
     return algorithm == Algorithm::UpdateSlice || algorithm == Algorithm::Scatter;
   }
@@ -99,7 +100,7 @@ struct Stage {
   }
 
   /// How many steps along an axis of the space make one result. It is 1 except in a split-K
-  /// reduction: a column sum of f32[2048,768] in blocks of 16 rows reads it as [128,16,768] and
+  /// sum: a column sum of f32[2048,768] in blocks of 16 rows reads it as [128,16,768] and
   /// gives [128,768]. Its space counts the rows, [2048,768], so that it can share tiles with the
   /// stages that compute them. Tiles hold whole blocks.
   int64_t block_length(int64_t axis) const;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <ranges>
 
 #include "ir/axes.h"
 #include "ir/cost.h"
@@ -29,14 +30,38 @@ Dims tiled_space(const Group::Member& member, const Dims& tile) {
   return space;
 }
 
-/// The bytes that the stages of one tile pass to one another.
+/// The most bytes that the stages of one tile hold for one another at a time.
+double live_bytes(const Group& group, const Dims& tile) {
+  std::vector<Value> live;
+  double bytes = 0;
+  double most = 0;
+  // Going backwards, a value is live from its last reader to its writer.
+  for (const Group::Member& member : std::views::reverse(group.members)) {
+    for (const Access& access : member.stage->accesses) {
+      const Group::Member* writer = group.writer_of(access.source);
+      if (writer == nullptr || std::ranges::count(live, access.source) > 0) continue;
+      live.push_back(access.source);
+      bytes += static_cast<double>(writer->tile_bytes(access.source, tile));
+    }
+    most = std::max(most, bytes);
+    for (Value output : member.stage->outputs) {
+      if (std::erase(live, output) > 0)
+        bytes -= static_cast<double>(member.tile_bytes(output, tile));
+    }
+  }
+  return most;
+}
+
+/// The bytes that a tile's stages pass to one another through the cache. Dead intermediates give
+/// their memory to later ones, but a few of them are still there. A GEMM's tile is as large as its
+/// limit allows, so there all that is live must count.
 double intermediate_bytes(const Group& group, const Dims& tile) {
-  // Their memory is reused, so only a few count at a time.
-  constexpr double kLiveAtOnce = 3;
+  constexpr double kCachedAtOnce = 3;
   double total = 0;
   double largest = 0;
   for (const Group::Member& member : std::span(group.members).first(group.members.size() - 1)) {
     for (Value output : member.stage->outputs) {
+      // Along an axis that is not cut, a split-K sum brings all its terms into the cache.
       Dims dims = tiled_space(member, tile);
       for (int64_t axis : member.axes) dims[axis] /= member.stage->block_length(axis);
       const double bytes = static_cast<double>(product(dims)) * byte_width(output.type());
@@ -44,7 +69,8 @@ double intermediate_bytes(const Group& group, const Dims& tile) {
       largest = std::max(largest, bytes);
     }
   }
-  return std::min(total, kLiveAtOnce * largest);
+  const double cached = std::min(total, kCachedAtOnce * largest);
+  return has_gemm(group) ? std::max(cached, live_bytes(group, tile)) : cached;
 }
 
 /// The steps along a group's axis that a member's algorithm takes together, if it has a say: a
@@ -87,8 +113,7 @@ int64_t shortest_run(const Group& group, const Stage& largest, size_t axis, cons
     if (group.members.size() > 1) return kPageBytes;
     if (group.extents[axis] * largest.lane_bytes >= kPageBytes / 2) return kPageBytes / 4;
   }
-  const bool sums = largest.is_reduction() || largest.algorithm == Algorithm::Gemm;
-  return target.line_bytes / (sums ? 2 : 1);
+  return target.line_bytes / (largest.sums_terms() ? 2 : 1);
 }
 
 /// What a tile's size along the axis must be a multiple of. The algorithms decide first. Otherwise
@@ -137,7 +162,7 @@ Dims choose_gemm_tile(const Group& group, int64_t elements, int64_t least_tiles,
                       const Target& target) {
   int64_t results = 0;
   for (const Group::Member& member : group.members) {
-    if (is_gemm(member)) results = std::max(results, product(member.stage->space));
+    if (is_gemm(member)) results = std::max(results, member.stage->node().shape().element_count());
   }
   const double wanted =
       std::max(static_cast<double>(results) / static_cast<double>(elements) / 1.5,

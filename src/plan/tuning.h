@@ -42,6 +42,8 @@ constexpr int64_t kGemmTerms = 32'768;
 /// Any other dot is a GEMV if its matrix has this size. It reads rows in pieces of this length.
 constexpr int64_t kGemvBytes = 256 << 10;
 constexpr int64_t kGemvRowBytes = 2048;
+/// A batched GEMM is taken for split-K if its operands are this many times its results.
+constexpr int64_t kSplitKShrinkage = 8;
 /// The work of packing one element, and the share of a GEMM's work that makes packing matter.
 constexpr double kPackWork = 1;
 constexpr double kPackingShare = 0.1;

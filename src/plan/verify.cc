@@ -119,9 +119,9 @@ class BlockVerifier {
   }
 
   /// Puts an array that comes from outside into its buffer, if it has one.
-  static Home receive(Machine& machine, Value value, const Placement& placement, const Dims& dims) {
+  static Home receive(Machine& machine, Value value, const Placement& placement, int64_t bytes) {
     const Home home{placement, ++machine.last_contents};
-    write(machine, value, home, product(dims) * byte_width(value.type()));
+    write(machine, value, home, bytes);
     return home;
   }
 
@@ -179,7 +179,7 @@ class BlockVerifier {
     const bool may_be_registers =
         value.type() == ElementType::Token || machine_.plan.target.is_tiny(value.shape());
     require(placement.buffer != kNoBuffer || may_be_registers, *value.node, "it has no buffer");
-    facts_[value].home = receive(machine_, value, placement, value.dims());
+    facts_[value].home = receive(machine_, value, placement, value.shape().byte_size());
   }
 
   void expect_copy(Value value, BufferId buffer) const {
@@ -279,7 +279,7 @@ class BlockVerifier {
       const Placement& placement = kernel.outputs[position][i];
       if (!placement.is_tile) continue;
       facts_[output].home =
-          receive(machine_, output, placement, kernel.group.tile_of(member, output));
+          receive(machine_, output, placement, member.tile_bytes(output, kernel.group.tile));
     }
   }
 
@@ -326,16 +326,13 @@ class BlockVerifier {
       for (Value input : inputs[i]) {
         const Home& home = facts_[input].home.value();
         const bool is_intact_here = is_intact(input, home);
-        const auto writer = std::ranges::find_if(members, [&](const Group::Member& member) {
-          return std::ranges::count(member.stage->outputs, input) > 0;
-        });
-        const auto overwriter = std::ranges::find_if(members, [&](const Group::Member& member) {
-          return !is_intact_here && overwrites_in_place(*member.stage, input);
-        });
-        const auto source = writer != members.end() ? writer : overwriter;
-        require(
-            source == members.end() ? is_intact_here : stays_in_tile(members[i], input, *source),
-            members[i].stage->node(), "one tile reads what another writes");
+        const Group::Member* writer = kernel.group.writer_of(input);
+        for (const Group::Member& member : members) {
+          if (!writer && !is_intact_here && overwrites_in_place(*member.stage, input))
+            writer = &member;
+        }
+        require(writer ? stays_in_tile(members[i], input, *writer) : is_intact_here,
+                members[i].stage->node(), "one tile reads what another writes");
       }
     }
   }
@@ -472,7 +469,7 @@ void verify_procedure(const Plan& plan, const Procedure& procedure) {
   std::vector<Home> arguments;
   for (size_t i = 0; i < parameters.size(); ++i) {
     arguments.push_back(BlockVerifier::receive(machine, parameters[i], {procedure.donations[i]},
-                                               parameters[i].dims()));
+                                               parameters[i].shape().byte_size()));
   }
   BlockVerifier(machine, procedure.body).run(arguments);
 }

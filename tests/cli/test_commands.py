@@ -48,6 +48,7 @@ def test_bench_reports_its_measurements(tenfold):
     [
         ("hlo", r"ROOT multiply.1 = f32\[3\] multiply\(parameter.0, parameter.0\)"),
         ("optimized", r"(?s)^HloModule.*multiply"),
+        ("plan", r"// p.hlo:\d+:\d+\n +multiply.1 = f32\[3\] in registers, because it is a result"),
         ("kernel", "(?i)mul"),
         ("llvm", "fmul"),
         ("asm", "mul"),

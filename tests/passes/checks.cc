@@ -21,7 +21,7 @@ constexpr Op kCompositeOps[] = {
     Op::Copy,
     Op::Fusion,
     Op::Map,
-    Op::OptimizationBarrier,
+
     Op::ReduceWindow,
     Op::RngBitGenerator,
     Op::SelectAndScatter,

@@ -1,5 +1,9 @@
 // Ops that only apply a region or pass their operands on.
 
+#include <algorithm>
+#include <ranges>
+
+#include "ir/fusion.h"
 #include "ir/patterns.h"
 #include "passes/arrays.h"
 #include "passes/rules.h"
@@ -68,7 +72,37 @@ constexpr Rule kCallRules[] = {
     {"map-to-loop", Op::Map, map_to_loop},
 };
 
-constexpr Rule kBarrierRules[] = {{"drop-barrier", Op::OptimizationBarrier, forward_operands}};
+// Once the rewrites are done, a barrier only orders the work around it, and stores its operands. So
+// constants go round it, a broadcast or a transpose is redone behind it, and one that orders no
+// arrays is dropped.
+Replacement narrow_barrier(Rewriter& b, const Node& barrier) {
+  Values results = barrier.operands;
+  std::vector<std::vector<const Node*>> views(results.size());
+  Values held;
+  Dims positions;
+  for (int64_t i = 0; i < std::ssize(results); ++i) {
+    Value x = results[i];
+    for (; x.op() == Op::Broadcast || x.op() == Op::Transpose; x = x.node->operands[0])
+      views[i].push_back(x.node);
+    if (x.op() == Op::Constant || x.op() == Op::Iota || x.shape().element_count() == 0) continue;
+    held.push_back(x);
+    positions.push_back(i);
+  }
+  const auto is_small = [](Value x) { return x.shape().element_count() <= kTinyElements; };
+  if (held.size() < 2 || std::ranges::all_of(held, is_small)) return results;
+  if (held == barrier.operands) return {};
+
+  const Values released = b.add(Op::OptimizationBarrier, held);
+  for (size_t i = 0; i < released.size(); ++i) {
+    Value x = released[i];
+    for (const Node* view : std::views::reverse(views[positions[i]]))
+      x = b.add(view->op, {x}, view->attributes, {}, view->shapes)[0];
+    results[positions[i]] = x;
+  }
+  return results;
+}
+
+constexpr Rule kBarrierRules[] = {{"narrow-barrier", Op::OptimizationBarrier, narrow_barrier}};
 
 }  // namespace
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "interpreter/interpreter.h"
+#include "ir/axes.h"
 #include "ir/patterns.h"
 #include "passes/arrays.h"
 #include "passes/rules.h"
@@ -20,6 +22,12 @@ constexpr int64_t kColumnBlock = 64;
 // Wide enough to share among threads as they are.
 constexpr int64_t kManyColumns = 8192;
 constexpr int64_t kLongDot = 16384;
+// A dot is split if both free sides, the blocks and their number reach these. A block's operands
+// have this many elements for each of its partial sums.
+constexpr int64_t kSplitSide = 8;
+constexpr int64_t kSplitBlock = 512;
+constexpr int64_t kLeastBlocks = 8;
+constexpr int64_t kOperandsPerPartial = 16;
 // Enough terms, for each result and in all, to repay a faster way to their extreme.
 constexpr int64_t kLongSearch = 64;
 constexpr int64_t kLargeSearch = 4096;
@@ -38,6 +46,14 @@ int64_t column_block(int64_t columns) {
   return std::clamp(kCachedElements / columns, kColumnBlock / 4, kColumnBlock);
 }
 
+/// [..., n, ...] becomes [..., n / size, size, ...], without what is left over.
+Value in_blocks(Rewriter& b, Value x, int64_t axis, int64_t size) {
+  Dims dims = x.dims();
+  const int64_t count = std::exchange(dims[axis], size) / size;
+  dims.insert(dims.begin() + axis, count);
+  return b.reshape(b.slice_axis(x, axis, 0, count * size), dims);
+}
+
 Replacement block_long_reduction(Rewriter& b, const Node& node) {
   const Value x = node.operands[0];
   Dims axes = node.attributes.list(Attr::Dimensions);
@@ -52,20 +68,16 @@ Replacement block_long_reduction(Rewriter& b, const Node& node) {
       combiner ? identity_of(*combiner, x.type()) : std::nullopt;
   if (terms <= 2 * block || !combiner || !identity) return {};
 
-  // The outermost long axis is cut into blocks: [..., n, ...] becomes [..., n / rows, rows, ...].
+  // The outermost long axis is cut into blocks.
   const int64_t axis = *std::ranges::find_if(axes, [&](int64_t i) { return x.dims()[i] > 1; });
   const int64_t extent = x.dims()[axis];
   const int64_t rows = block_size(extent, std::max<int64_t>(1, block / (terms / extent)));
   const int64_t whole = extent / rows * rows;
-  Dims dims = x.dims();
-  dims[axis] = rows;
-  dims.insert(dims.begin() + axis, extent / rows);
   Dims inner_axes;
   for (int64_t i : axes) inner_axes.push_back(i < axis ? i : i + 1);
 
   const Value start = b.constant(*identity);
-  const Value blocks =
-      b.reduce(*combiner, b.reshape(b.slice_axis(x, axis, 0, whole), dims), start, inner_axes);
+  const Value blocks = b.reduce(*combiner, in_blocks(b, x, axis, rows), start, inner_axes);
   const Value total =
       b.reduce(*combiner, blocks, node.operands[1], {axis - position_of(axes, axis)});
   if (whole == extent) return total;
@@ -73,7 +85,49 @@ Replacement block_long_reduction(Rewriter& b, const Node& node) {
               {total, b.reduce(*combiner, b.slice_axis(x, axis, whole, extent), start, axes)});
 }
 
-// A long dot of which one side is a vector is a long sum of products. Other dots block their own.
+// Split-K: a dot with a small result and a long sum, such as the gradient of a layer's weights,
+// becomes a batch of dots over blocks of the sum, and a reduce. The blocks run in parallel, and in
+// the tiles that compute their operands.
+Replacement split_long_dot(Rewriter& b, const Node& node) {
+  const DotAxes axes = result_axes(node);
+  const int64_t rows = product(pick(node.shape().dims(), axes.rows));
+  const int64_t columns = product(pick(node.shape().dims(), axes.columns));
+  // Constant weights are packed at compile time only for a single dot.
+  if (!axes.batch.empty() || std::min(rows, columns) < kSplitSide ||
+      node.operands[1].op() == Op::Constant)
+    return {};
+  const int64_t terms = product(reduced_dims(node));
+  const int64_t block =
+      std::max(kSplitBlock, kOperandsPerPartial * (rows * columns / (rows + columns)));
+  if (terms < kLeastBlocks * block) return {};
+
+  constexpr Attr kContracting[] = {Attr::LhsContracting, Attr::RhsContracting};
+  const int64_t outermost =
+      long_axes(pick(node.operands[0].dims(), node.attributes.list(kContracting[0]))).front();
+  const int64_t extent = node.operands[0].dims()[node.attributes.list(kContracting[0])[outermost]];
+  const int64_t size = block_size(extent, std::max<int64_t>(1, block / (terms / extent)));
+  const int64_t whole = extent / size * size;
+  Values blocks;
+  Values rests;
+  Attributes batched = node.attributes;
+  for (const int side : {0, 1}) {
+    const Value x = node.operands[side];
+    Dims contracting = node.attributes.list(kContracting[side]);
+    const int64_t axis = contracting[outermost];
+    blocks.push_back(in_blocks(b, x, axis, size));
+    if (whole < extent) rests.push_back(b.slice_axis(x, axis, whole, extent));
+    for (int64_t& other : contracting) other += other >= axis ? 1 : 0;
+    batched.set({kContracting[side], contracting});
+    batched.set({side == 0 ? Attr::LhsBatch : Attr::RhsBatch, Dims{axis}});
+  }
+  const Shape partials = node.shape().with_dims(joined({extent / size}, node.shape().dims()));
+  const Value total = b.reduce(Op::Add, b.add(Op::Dot, blocks, batched, {}, {partials})[0],
+                               b.full(Shape::scalar(partials.type()), 0), {0});
+  if (rests.empty()) return total;
+  return b.op(Op::Add, {total, b.add(Op::Dot, rests, node.attributes, {}, node.shapes)[0]});
+}
+
+// A long dot of which one side is a vector is a long sum of products.
 Replacement expand_long_dot(Rewriter& b, const Node& node) {
   const Attributes& attributes = node.attributes;
   const Dims lhs_axes =
@@ -212,6 +266,7 @@ constexpr Rule kLongSumRules[] = {
     {"find-extreme-then-position", Op::Reduce, find_extreme_then_position},
     {"maximum-by-minimum", Op::Reduce, maximum_by_minimum},
     {"block-long-reduction", Op::Reduce, block_long_reduction},
+    {"split-long-dot", Op::Dot, split_long_dot},
     {"expand-long-dot", Op::Dot, expand_long_dot},
 };
 
