@@ -50,7 +50,8 @@ std::vector<Point> points_of(const Box& piece, int64_t vector_axis, int lanes) {
   return points;
 }
 
-/// Spends a budget of points on the vector axis, and what is left on the axes before it.
+/// Unroll-and-jam: spends a budget of `points` vectors a trip on the vector axis, and what is left
+/// on the nearest outer axis longer than 1.
 void spend_unrolling(Schedule& schedule, const Dims& dims, int64_t points, bool across_rows) {
   const int64_t first = schedule.first_vector_axis;
   const int64_t last = schedule.last_vector_axis;
@@ -59,7 +60,7 @@ void spend_unrolling(Schedule& schedule, const Dims& dims, int64_t points, bool 
 
   const int64_t extent = product(std::span(dims).subspan(first, last - first + 1));
   const int64_t vectors = ceil_div(extent, schedule.lanes);
-  // Each operand of a dot is loaded once for a whole row or column of the block.
+  // Register blocking for a dot: r rows by c vectors take r + c loads for r * c multiply-adds.
   const bool is_block = across_rows && row_axis >= 0;
   const int64_t across =
       is_block ? std::max(vectors == 3 ? 3 : int64_t{2}, points / dims[row_axis]) : points;
@@ -154,7 +155,7 @@ std::vector<Schedule> candidate_schedules(const Dims& dims, int lanes, int64_t p
 
 void emit_cheapest(Builder& builder, size_t count, FunctionRef<void(size_t)> emit,
                    double good_enough) {
-  // The estimate knows nothing of caches, so a later way must be clearly cheaper.
+  // The cost model ignores caches, so a later candidate must be clearly cheaper to win.
   constexpr double kMargin = 0.85;
   size_t best = 0;
   double best_cost = std::numeric_limits<double>::infinity();

@@ -7,8 +7,8 @@
 #include "plan/tile_size.h"
 #include "support/function_ref.h"
 
-// Loop nests over boxes. All sizes are static: what is left over after the whole steps along an
-// axis gets code of its own.
+// Loop nests over boxes. All sizes are static, so the remainder of a tiled or vectorised axis is
+// peeled into code of its own.
 namespace tenfold::cpu {
 
 // Every emitter is written in terms of these.
@@ -40,8 +40,9 @@ struct Schedule {
 void for_each_block(kernel::Builder& builder, const Box& box, const Schedule& schedule,
                     FunctionRef<void(std::span<const Point>)> body);
 
-/// The schedules worth trying for a box, the usual winner first. Each handles about `points`
-/// vectors a trip; with `across_rows` they are taken from two axes, as a dot's should be.
+/// The schedules worth trying for a box, the usual winner first. For [1000, 3] with 8 lanes, the
+/// lanes may run along axis 1, along both axes collapsed, or along axis 0. Each handles about
+/// `points` vectors a trip; with `across_rows` they are taken from two axes, as a dot's should be.
 std::vector<Schedule> candidate_schedules(const Dims& dims, int lanes, int64_t points,
                                           bool across_rows = false);
 

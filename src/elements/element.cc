@@ -59,7 +59,7 @@ Element emit_fused_multiply_add(ElementType type, std::span<const Element> opera
   return {math::encode(math::multiply_add_to_odd(x[0], x[1], x[2]), format_of(type))};
 }
 
-// Steps through the encoding, in which every format numbers its magnitudes in order.
+// Adds or subtracts 1 in the bit pattern, since every format encodes its magnitudes in order.
 Element emit_next_after(ElementType type, const Element& start, const Element& target) {
   const kernel::Value x = decoded(start, type).re;
   const kernel::Value y = decoded(target, type).re;
@@ -99,7 +99,7 @@ Element emit_reduce_precision(const Attributes& attributes, ElementType type, co
                  wide, type);
 }
 
-// Between types of one width, where a c64 stands beside the 64-bit types.
+// Between types of one width. A c64 counts as a 64-bit type, with its real part in the low half.
 Element emit_bitcast(const Element& x, ElementType from, ElementType to) {
   if (from == to) return x;
   kernel::Value bits = x.re;

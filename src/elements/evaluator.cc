@@ -12,8 +12,8 @@
 namespace tenfold::elements {
 namespace {
 
-/// Lanes at known places may fall on both sides of a border, and can then be sorted out one by
-/// one at compile time.
+/// Whether the lanes have constant positions, some inside [low, high] and some outside. Each lane
+/// can then be resolved at compile time, with no select.
 bool has_static_lanes_across(const Index& index, int64_t low, int64_t high) {
   return index.is_static() && index.lanes() > 1 && !index.is_within(low, high) &&
          index.high() >= low && index.low() <= high;

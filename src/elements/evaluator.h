@@ -22,7 +22,7 @@ struct Context {
 /// Generates the code for single elements of arrays: a read for a stored value, and otherwise the
 /// expression that leads back to stored values. This is all that fusion takes.
 ///
-/// It remembers what it has generated, so use one within one block only.
+/// Results are memoised by value and point, so use an Evaluator within one block only.
 class Evaluator {
  public:
   Evaluator(const Context& context, const Bindings& bindings)
@@ -47,7 +47,7 @@ class Evaluator {
     size_t operator()(const Key& key) const;
   };
 
-  /// `point` is one of `points_`, so its address stands for it.
+  /// The memoised lookup. `point` is interned in `points_`, so its address is the key.
   Element recall(Value value, const Point& point);
   Element compute(Value value, const Point& point);
   Element iota(const Node& node, const Point& point);

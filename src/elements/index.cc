@@ -29,7 +29,7 @@ Index::Bounds sum(Index::Bounds a, Index::Bounds b) {
           saturated(static_cast<__int128>(a.high) + b.high)};
 }
 
-/// Outer values come first, so that their partial sums leave the inner loops.
+/// Terms from outer loops come first, so that their partial sums are loop-invariant and hoisted.
 bool comes_before(const Index::Term& a, const Index::Term& b) {
   const kernel::Instruction* x = a.value.instruction();
   const kernel::Instruction* y = b.value.instruction();
@@ -152,7 +152,8 @@ Index Index::quotient(kernel::Builder& builder, int64_t divisor) const {
   Index rest = *this - whole * divisor;
   if (rest.high() < divisor) return whole;
 
-  // If the terms move in steps that the lanes fit inside, all lanes share the quotient.
+  // The lanes share one quotient if they cannot straddle a multiple of the divisor: with 4 lanes,
+  // (4 * i + lane) / 8 is the scalar 4 * i / 8.
   int64_t step = divisor;
   for (const Term& term : rest.terms_) step = std::gcd(step, term.factor);
   const Index lanes = lane_numbers(rest.stepped_lanes_) * rest.lane_step_ + rest.constant_;

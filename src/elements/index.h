@@ -9,8 +9,8 @@
 
 namespace tenfold::elements {
 
-/// A position along one axis, for every lane: `constant + lane_step * lane + sum of terms`, with
-/// known bounds. Keeping positions symbolic lets views compose without any code, and tells a
+/// A position along one axis as an affine expression, `constant + lane_step * lane + sum of terms`,
+/// with known bounds. Keeping positions symbolic lets views compose without any code, and tells a
 /// contiguous load from a gather.
 class Index {
  public:

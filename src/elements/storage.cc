@@ -67,8 +67,8 @@ Element load_strided(Builder& builder, const Storage& storage, const Index& posi
   });
 }
 
-/// Lanes that run down a column are picked out of four adjacent columns, which the reads of the
-/// other three then share. Gives the column's place among the four, if that is known.
+/// A strided read down a column can be a 4 by 4 transpose of four adjacent columns, whose loads the
+/// reads of the other three then share. Gives the column's place among the four, if that is known.
 std::optional<int> place_in_block(const Storage& storage, const Point& point,
                                   const Index& position) {
   if (storage.dims.empty() || storage.strides.back() != 1 || storage.origin != Index(0) ||

@@ -25,9 +25,9 @@ class Variable {
   Value slot_;
 };
 
-/// Builds a module. Pure instructions are folded, merged with equal ones and hoisted out of loops
-/// (never out of an `if`) as they are added, and dropped at the end if nothing used them. So a
-/// sealed load or an integer division in a loop must be safe even if the loop would not reach it.
+/// Builds a module. Pure instructions get constant folding, CSE and LICM (never out of an `if`) as
+/// they are added, and dead code is removed at the end. Hoisting is speculative, so a sealed load
+/// or an integer division in a loop must be safe even if the loop would not reach it.
 class Builder {
  public:
   using Body = FunctionRef<void()>;

@@ -22,8 +22,8 @@ class FunctionBuilder {
   /// `value` itself, or what stands for it here if it belongs to an outer function.
   Instruction* import(Instruction* value);
 
-  /// Places the instruction in the outermost block where it is valid, unless an equal one is
-  /// there already.
+  /// CSE and LICM in one step: returns an equal instruction that is in scope, or else places this
+  /// one in the outermost block where it is valid.
   Instruction* add_pure(Instruction instruction);
   /// Places the instruction at the end of the innermost block.
   Instruction* add_ordered(Instruction instruction);

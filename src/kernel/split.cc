@@ -12,12 +12,13 @@
 namespace tenfold::kernel {
 namespace {
 
-/// Finding registers for the values that live across calls is slowest of all.
+/// A function with more calls is split too: register allocation is slowest across calls.
 constexpr int64_t kManyCalls = 1'000;
 constexpr int64_t kPieceInstructions = 500;
 constexpr int64_t kLocalAlignment = 64;
 
-/// The home of the instructions that stay where they are. Pieces count from 1.
+/// An instruction's home is the piece that it moves to, counted from 1, or the trunk: what remains
+/// of the original function.
 constexpr int kTrunk = 0;
 
 using Functions = std::vector<std::unique_ptr<Function>>;
@@ -165,7 +166,7 @@ class Splitter {
     store(block, slot_of(block, value), copies_[value.id]);
   }
 
-  /// A piece's stack ends with it, so what pointers lead to is in the frame.
+  /// Whether it lives in the shared frame, because it may outlive the stack of its piece.
   bool is_frame_memory(const Instruction& value) const {
     return value.opcode == Opcode::Local || value.opcode == Opcode::Table ||
            (value.opcode == Opcode::Variable && homes_.is_shared(value));

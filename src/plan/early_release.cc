@@ -40,10 +40,11 @@ class Scheduler {
  private:
   struct Array {
     int64_t bytes = 0;
-    /// The group that makes it, and the one that makes the result which takes its place.
+    /// The group that produces it and, for a parameter, the one that produces the result aliasing
+    /// it.
     int64_t maker = -1;
     int64_t overwriter = -1;
-    /// Other groups, while they have not been placed.
+    /// The groups that read it and are not yet scheduled, apart from its maker.
     std::set<size_t> readers;
     bool is_result = false;
   };
@@ -109,7 +110,7 @@ class Scheduler {
     if (task.is_placed || task.has_effects || task.missing_inputs > 0 || task.freed_bytes == 0) {
       return false;
     }
-    // A result that is made while its place is taken has to be copied there later.
+    // A result that is computed while the parameter it aliases is still live would cost a copy.
     const auto is_needed = [&](const Array* parameter) {
       return parameter->readers.size() > parameter->readers.count(index);
     };
@@ -122,7 +123,7 @@ class Scheduler {
 
   std::vector<std::vector<Array>> arrays_;
   std::vector<Task> tasks_;
-  /// Groups for which something has changed.
+  /// The worklist: groups that may have become ready, or may now free more memory.
   std::set<size_t> candidates_;
   std::vector<size_t> order_;
 };

@@ -13,8 +13,10 @@ struct AliasedResult {
   Value result;
 };
 
-/// Moves each group that frees at least as much memory as it fills to the first place where it can
-/// run. The others keep their order.
+/// Greedy scheduling for lower peak memory: a group that is the last reader of large arrays, and
+/// frees at least as much as it allocates, runs as soon as its inputs are ready. A large weight's
+/// gradient, say, is applied right away instead of staying live through the rest of the backward
+/// pass. The others keep their order.
 std::vector<Group> release_early(const Function& function, std::vector<Group> groups,
                                  std::span<const AliasedResult> aliased);
 

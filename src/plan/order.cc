@@ -15,7 +15,7 @@ std::vector<size_t> topological_order(const std::vector<Predecessors>& items) {
     bool is_placed = false;
   };
   std::vector<State> states(items.size());
-  // The items that may go next, those that would rather wait last.
+  // Kahn's ready set. Items with an unplaced preferred predecessor sort last, then by number.
   std::set<std::pair<bool, size_t>> ready;
   const auto offer = [&](size_t item) {
     const State& state = states[item];

@@ -11,7 +11,7 @@ struct Predecessors {
   std::vector<size_t> preferred;
 };
 
-/// An order of the items that stays close to their numbering. A preference is dropped only when
+/// A topological order that stays close to the items' numbering. A preference is dropped only when
 /// nothing else can go next.
 std::vector<size_t> topological_order(const std::vector<Predecessors>& items);
 

@@ -19,7 +19,7 @@ struct Job {
   /// The part of the stage's space to compute. It is whole along all but the parallel axes.
   Box box;
   /// Where the stage's outputs go. They are in memory unless the stage is tiny, and are not
-  /// necessarily row-major. An update's already hold its operands.
+  /// necessarily row-major. For an in-place update or scatter they already hold the old contents.
   std::span<Storage> outputs;
   Arena& arena;
   Emission& emission;

@@ -9,8 +9,8 @@
 namespace tenfold::cpu {
 namespace {
 
-/// Cuts the box where a concatenation changes operand, or where a pad's rows begin and end.
-/// Within each piece the bounds of the indices then settle which operand is read.
+/// Index-set splitting: cuts the box where a concatenation changes operand, or where a pad's rows
+/// begin and end. Within each piece the bounds of the indices then settle which operand is read.
 std::vector<Box> cut_at_borders(const Node& node, const Box& box) {
   const bool is_pad = node.op == Op::Pad && box.rank() > 0;
   if (!is_pad && node.op != Op::Concatenate) return {box};
@@ -39,7 +39,7 @@ std::vector<Box> cut_at_borders(const Node& node, const Box& box) {
   return pieces;
 }
 
-/// All reads come before all writes, since an output may have taken an input's place.
+/// All reads come before all writes, since an output may alias an input.
 void compute_points(const Job& job, std::span<const Point> points) {
   Evaluator evaluate = job.evaluator();
   Elements elements;
@@ -56,8 +56,8 @@ void compute_points(const Job& job, std::span<const Point> points) {
   }
 }
 
-/// A long chain of dependent instructions leaves the arithmetic units idle. Twice the lanes are
-/// two chains, interleaved.
+/// The interleave factor. A long dependency chain, as in exp, is bound by latency. Asking for two
+/// or four times the lanes gives that many independent chains.
 int interleaved_chains(const Job& job, int lanes) {
   const plan::Stage& stage = job.stage;
   if (stage.cost < kCostlyOp || stage.work < tuning::kTwoChainWork) return 1;
@@ -69,7 +69,8 @@ int interleaved_chains(const Job& job, int lanes) {
   return body <= tuning::kFourChainBody ? 4 : 2;
 }
 
-/// If an operand is read across its rows, a schedule that takes several of its columns a trip.
+/// A blocked transpose: if an operand is read down its columns, as in `a + b.T`, each trip takes
+/// several adjacent columns, so that they can share their loads.
 std::optional<Schedule> transposing_schedule(const plan::Stage& stage, const Dims& dims,
                                              int lanes) {
   constexpr int64_t kColumns = 8;

@@ -7,9 +7,10 @@
 
 namespace tenfold::cpu {
 
-/// Combines the totals of successive blocks as a balanced tree, so that rounding errors grow with
-/// the logarithm of their number. It keeps their order, and needs no identity. Like a binary
-/// counter, it holds a run of blocks for each bit that is set in their count.
+/// Pairwise (cascade) summation, for any combiner: the totals of successive blocks form a balanced
+/// tree, so that rounding errors grow with the logarithm of their number. It keeps their order, and
+/// needs no identity. Like a binary counter, it holds a run of blocks for each bit that is set in
+/// their count: after 13 blocks, the totals of runs of 8, 4 and 1.
 class PairwiseTotals {
  public:
   using Combine = std::function<Elements(const Elements& earlier, const Elements& later)>;

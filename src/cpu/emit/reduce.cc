@@ -13,8 +13,10 @@
 #include "plan/tuning.h"
 #include "support/numbers.h"
 
-// Reductions, and the dots that are not worth packing. Lanes either run along an axis of the
-// result, which keeps the order of the terms, or hold partial results along a reduced axis.
+// Reductions, and the dots that are not worth a GEMM's packing. Lanes either run along an axis of
+// the result, which keeps the order of the terms, or hold partial results along a reduced axis,
+// which end in a horizontal reduction. Column sums of [1000, 64] suit the first, row sums of
+// [64, 1000] the second.
 namespace tenfold::cpu {
 namespace {
 
@@ -75,7 +77,8 @@ class ReduceEmitter {
         lanes_(lanes_for(builder_, job.stage.lane_bytes)),
         combiner_(node_.op == Op::Dot ? Op::Add : commutative_combiner(*node_.regions[0])) {
     if (combiner_) identity_ = identity_of(*combiner_, type_);
-    // Enough independent totals to hide the latency of one step, unless the terms do that.
+    // Independent accumulators hide the latency of the combining op. Costly terms need fewer, since
+    // computing them already fills the wait.
     const int registers = builder_.target().vector_registers;
     const int most =
         node_.op == Op::Dot ? registers * 3 / 4 : 8 / static_cast<int>(node_.shapes.size());

@@ -147,7 +147,7 @@ class Scan {
       if (count > 1) {
         for (Element& element : total) element = extract(element, is_backward_ ? 0 : count - 1);
       }
-      // The next step waits for just one combination, of the two totals.
+      // Updating the total apart from the prefixes leaves one combine on the loop-carried path.
       if (!starts_block) {
         const Elements before = totals_.get(start);
         results = combine(before, results);

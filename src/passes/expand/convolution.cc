@@ -1,4 +1,5 @@
-// A convolution is a dot of the kernel with a view of the padded input's windows.
+// Convolution by implicit im2col: a dot of the kernel with a view of the padded input's windows. A
+// tap is one spatial position of the kernel. Phases are explained in phases.h.
 
 #include <algorithm>
 #include <array>
@@ -12,11 +13,12 @@
 namespace tenfold::passes {
 namespace {
 
-// The most products that a transposed convolution becomes, each a kernel to compile.
+// The most dots that a transposed convolution becomes, since each must be compiled.
 constexpr size_t kMostProducts = 32;
 // Fewer phases than this are not worth a vector's lanes.
 constexpr int64_t kFewestPhaseLanes = 8;
-// A group with up to this many weights for each tap is narrow.
+// A group is narrow if its input features times its output features are at most this, as in a
+// depthwise convolution.
 constexpr int64_t kNarrowGroupWeights = 8;
 
 // The role of an axis, as in an einsum. Spatial axis d has a position, a tap and a phase.
@@ -206,7 +208,7 @@ Value sum_products(Rewriter& b, const Node& node, Operand windows, Operand kerne
     terms = b.select(mask.spread_over(b, all), terms, b.full_like(terms, 0));
   const Value zero = b.full(Shape::scalar(type), 0);
   const Dims kept = other_axes(terms.rank(), axes);
-  // A masked sum seldom runs, so it is kept from the rule that would give it an array of blocks.
+  // A masked sum seldom runs, so `keep` bypasses the split-K rule and its buffer of partial sums.
   const Value sums = masks.empty() ? b.reduce(Op::Add, terms, zero, axes)
                                    : b.keep({Op::Reduce,
                                              {terms, zero},
@@ -218,7 +220,7 @@ Value sum_products(Rewriter& b, const Node& node, Operand windows, Operand kerne
   return b.convert(b.transpose(sums, result.axes_of(output.roles)), node.shape().type());
 }
 
-// Each group's own product would fill too few of a vector's lanes.
+// Whether a dot for each group would fill too few of a vector's lanes.
 bool has_narrow_groups(const Node& node, const Layout& kernel) {
   if (!contains(kernel.roles, kGroup)) return false;
   const int64_t inputs = kernel.size_of(kInputFeature);
@@ -342,7 +344,7 @@ Replacement convolution_to_dot(Rewriter& b, const Node& node) {
   return b.reshape(result, node.shape().dims());
 }
 
-// One product for all phases is better than several, if few of its taps are zeros.
+// One dot for all phases beats one for each run, if it adds at most one zero tap to every 8 taps.
 std::vector<PhaseRun> choose_runs(const Phases& axis, size_t most) {
   constexpr int64_t kTapsPerZero = 8;
   const std::vector<PhaseRun> exact = axis.runs(most);
@@ -353,8 +355,8 @@ std::vector<PhaseRun> choose_runs(const Phases& axis, size_t most) {
   return exact.size() == 1 || std::ranges::any_of(exact, is_wasteful) ? exact : std::vector{whole};
 }
 
-// A transposed convolution is a product for each choice of runs, and computes nothing for its
-// holes.
+// A transposed convolution is one dot for each combination of a run per spatial axis, and computes
+// nothing for the holes in its dilated input.
 class Transposed {
  public:
   Transposed(Rewriter& b, const Node& node)
@@ -407,7 +409,8 @@ class Transposed {
     return b_.concatenate(pieces, axis);
   }
 
-  /// Whether all that the added zeros multiply is finite. Null if it must be.
+  /// A run-time test that the padding zeros multiply only finite numbers, since 0 * inf is NaN.
+  /// Null if no test is needed.
   Value are_zeros_harmless() const {
     Value harmless;
     for (const int operand : {0, 1}) {

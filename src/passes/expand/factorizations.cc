@@ -169,7 +169,7 @@ void eliminate_below(Rewriter& b, Matrix& rows, int64_t step, int64_t columns) {
   }
 }
 
-// Each row ends in its own number, so the swaps build the permutation too.
+// Each row carries its index as an extra column, so the swaps build the permutation too.
 Replacement unroll_lu(Rewriter& b, const Node& node) {
   const Value a = node.operands[0];
   const int64_t axis = a.rank() - 2;

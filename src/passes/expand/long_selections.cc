@@ -4,13 +4,13 @@
 #include "passes/rules.h"
 #include "support/numbers.h"
 
-// The best of a long line are the best of its pieces' best. Threads can share the pieces, and the
-// working memory is that of one piece.
+// Two-stage top-k: take the top k of each piece of a long line, then the top k of those. Threads
+// can share the pieces, and the working memory is that of one piece.
 namespace tenfold::passes {
 namespace {
 
 constexpr int64_t kShortestPiece = 32'768;
-/// How many times fewer than the elements the candidates are, since each piece sorts its own.
+/// A piece has at least this many times k elements, since each piece sorts its own k candidates.
 constexpr int64_t kShrinkage = 128;
 
 /// The best of each of `pieces` pieces from `start` on, and their positions, side by side.

@@ -11,7 +11,7 @@
 namespace tenfold::passes {
 namespace {
 
-// One more position costs little beside this many.
+// Aligning the phases may add a position, which is cheap once there are this many.
 constexpr int64_t kManyPositions = 8;
 
 }  // namespace
@@ -27,7 +27,8 @@ Phases::Phases(const Attributes& window, size_t entry, int64_t inputs, int64_t r
       window_dilation_(window.list(Attr::WindowDilation)[entry]),
       count_(std::min(base_dilation_ / std::gcd(base_dilation_, stride_), results)) {
   if (stride_ != 1 || positions() < kManyPositions) return;
-  // With a position beginning just after an input, no run is cut by its ends.
+  // Try starting each period just after an input element, so that no run wraps around the period's
+  // end and is cut in two. Keep the shift if it gives fewer runs.
   Phases aligned = *this;
   aligned.first_result_ = base_dilation_ * (floor_div(low_, base_dilation_) + 1) - 1 - low_;
   aligned.low_ += aligned.first_result_;

@@ -5,9 +5,11 @@
 
 #include "tenfold/program.h"
 
-// Where a convolution's input is dilated, only some taps of each window meet an element. Which ones
-// repeats along the result with a period, so result `position * period + phase` is an ordinary
-// convolution for each phase. An axis without dilation has one phase.
+// Polyphase (sub-pixel) decomposition. Where a convolution's input is dilated, only some taps of
+// each window meet an element. Which ones repeats along the result with a period, so result
+// `position * period + phase` is an ordinary convolution for each phase. For the input `a _ b _ c`
+// and three taps, phase 0 is {w0 a + w2 b, w0 b + w2 c} and phase 1 is {w1 b}. An axis without
+// dilation has one phase.
 namespace tenfold::passes {
 
 /// Consecutive phases that share their windows of the input, and so make one product.
@@ -22,7 +24,7 @@ struct PhaseRun {
   bool is_exact;
 };
 
-/// Windows of an array that is first padded, as along one axis of the ops of those names.
+/// The attributes, along one axis, of a pad op followed by a windows op.
 struct PaddedWindows {
   int64_t low;
   int64_t high;

@@ -96,7 +96,8 @@ Replacement reduce_window_to_scan(Rewriter& b, const Node& node) {
   const auto with_initial = [&](const Values& arrays) {
     return apply_elementwise(b, region, joined(initial, arrays), dims);
   };
-  // Before the scan this fuses into it, while afterwards it is a pass of its own.
+  // Combining the initial value before the scan fuses into it, but needs a commutative region.
+  // Afterwards it is a separate pass over the array.
   return commutative_combiner(region) ? scanned(with_initial(inputs))
                                       : with_initial(scanned(inputs));
 }
@@ -150,7 +151,8 @@ Replacement skip_window_holes(Rewriter& b, const Node& node) {
                       phases.first_result() + node.shape().dim(axis));
 }
 
-// JAX writes that gradient with a pad of its own.
+// JAX writes the gradient of pooling with an explicit interior pad. Folding that into the window's
+// base dilation lets skip_window_holes apply.
 Replacement pad_into_window(Rewriter& b, const Node& node) {
   const Node& pad = *node.operands[0].node;
   if (node.shapes.size() != 1 || pad.op != Op::Pad || pad.operands[1] != node.operands[1])

@@ -1,7 +1,8 @@
 // Loops that add small windows, surrounded by zeros, to a large array that they carry.
 //
-// Outside the windows such a sum only turns -0 into +0. A sum is -0 only if both terms are, so an
-// array that is rid of its negative zeros stays so, and the trips after that touch only windows.
+// The gradient of reading x[i] in a loop is `acc += update(zeros, g, i)`, a pass over all of acc on
+// every trip. Outside the window that sum only turns -0 into +0. A sum is -0 only if both terms
+// are, so once acc is rid of its negative zeros it stays so, and later trips touch only the window.
 
 #include <algorithm>
 #include <cmath>

@@ -36,7 +36,7 @@ Replacement transpose_into_dot(Rewriter& b, const Node& dot) {
   return {};
 }
 
-// A sum of one term. It still starts from +0, which a product of -0 shows.
+// A dot over one term is a product. The sum's initial +0 stays, since it turns a -0 into +0.
 Replacement dot_to_product(Rewriter& b, const Node& dot) {
   const Dims summed = pick(dot.operands[0].dims(), dot.attributes.list(Attr::LhsContracting));
   if (product(summed) != 1) return {};

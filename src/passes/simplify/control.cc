@@ -1,4 +1,4 @@
-// What goes into loops and conditionals.
+// Simplifies the operands and state of loops and conditionals.
 
 #include <algorithm>
 #include <map>
@@ -49,7 +49,7 @@ Replacement merge_duplicate_state(Rewriter& b, const Node& loop) {
   return pick(rebuild_loop(b, loop, kept, {}, bind), representative);
 }
 
-// Constants, iotas and broadcasts that pass unchanged are made where they are used. The body can
+// Loop-invariant constants, iotas and broadcasts are rematerialised inside the loop. The body can
 // then fold them, and they need no buffer.
 Replacement sink_into_loop(Rewriter& b, const Node& loop) {
   Dims kept;

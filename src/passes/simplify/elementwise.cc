@@ -31,7 +31,7 @@ Replacement compute_before_broadcast(Rewriter& b, const Node& node) {
   return b.broadcast(b.copy(node, operands)[0], node.shape().dims(), varying);
 }
 
-// The reshapes around neighbouring ops cancel.
+// Drops axes of size 1. The reshapes that this adds cancel between neighbouring ops.
 Replacement squeeze_elementwise(Rewriter& b, const Node& node) {
   if (!contains(node.shape().dims(), 1)) return {};
   Values operands = node.operands;

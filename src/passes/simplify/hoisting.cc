@@ -1,4 +1,4 @@
-// Work that is the same in every iteration moves out of the loop, if it is worth a buffer.
+// Loop-invariant code motion (LICM), for values that are worth the buffer that they then need.
 
 #include "passes/arrays.h"
 #include "passes/invariants.h"

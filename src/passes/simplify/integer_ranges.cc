@@ -1,5 +1,6 @@
-// Integer ops whose outcome follows from the ranges of their operands. With the ranges of loop
-// counters, the wrap of a negative index, select(i < 0, i + n, i), becomes i.
+// Value range propagation: folds integer ops whose outcome follows from the ranges of their
+// operands. With the ranges of loop counters, the wrap of a negative index,
+// select(i < 0, i + n, i), becomes i.
 
 #include <algorithm>
 
@@ -10,7 +11,7 @@
 namespace tenfold::passes {
 namespace {
 
-// Any number of such steps adds up to less than Wide can hold.
+// A step in this range times any trip count fits in a Wide.
 constexpr Range kSteps = {-(Wide{1} << 62), Wide{1} << 62};
 
 Replacement decide_by_range(Rewriter& b, const Node& node) {

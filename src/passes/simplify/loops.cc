@@ -33,8 +33,8 @@ Range range_of_bound(const Ranges& ranges, const Node& loop, Value bound) {
   return Range::of_type(bound.type());
 }
 
-// At most how many steps come before the last run of the body, if one side of `guard` is a counter
-// that moves toward the other and cannot wrap around on the way.
+// An upper bound on the trip count minus one, if one side of `guard` is a counter that moves toward
+// the other and cannot wrap around on the way.
 std::optional<Wide> most_steps(const Ranges& ranges, const Node& loop, const Node& guard,
                                int side) {
   const Value counter = guard.operands[side];

@@ -14,7 +14,7 @@ bool is_invariant(const Node& loop, size_t index);
 /// What each iteration adds to state `index`, if that is an integer scalar with a constant step.
 std::optional<Wide> counter_step(const Node& loop, size_t index);
 
-/// At most how many steps come before the last run of the body, if a counter tells. `ranges` are
+/// An upper bound on the trip count minus one, if an induction variable gives one. `ranges` are
 /// those of the loop's function.
 std::optional<Wide> most_steps(const Ranges& ranges, const Node& loop);
 

@@ -1,5 +1,5 @@
-// Fusing a product with the sum that uses it. This is decided here once, so that a value has the
-// same bits wherever it is recomputed.
+// FMA contraction. It is decided here once, so that a value has the same bits wherever it is
+// recomputed.
 
 #include "passes/rewriter.h"
 #include "passes/rules.h"
@@ -17,7 +17,7 @@ bool is_product(Value x) {
   return x.op() == Op::Multiply;
 }
 
-// Two products must round alike, so that a * a - b * b is 0 when a equals b.
+// A sum of two products is not contracted, so that a * a - b * b is 0 when a equals b.
 Replacement fuse_multiply_add(Rewriter& b, const Node& sum) {
   const ElementType type = sum.shape().type();
   if (type != ElementType::F32 && type != ElementType::F64) return {};

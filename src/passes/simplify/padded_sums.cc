@@ -11,7 +11,7 @@
 namespace tenfold::passes {
 namespace {
 
-// A piece is at most this part of the whole, which is too large to be a few registers.
+// A piece is at most a quarter of the whole, and the whole is too large to live in registers.
 constexpr int64_t kLeastPieces = 4;
 constexpr int64_t kLeastElements = 64;
 
@@ -67,7 +67,8 @@ Replacement add_piece_in_place(Rewriter& b, const Node& sum) {
   return {};
 }
 
-// Two pieces that are apart add +0 to every element, which may as well happen before both.
+// With two disjoint pieces, every element gets a +0 from the padding of one. So add +0 once, first,
+// and then both pieces in place.
 Replacement add_zeros_first(Rewriter& b, const Node& sum) {
   for (int side = 0; side < 2; ++side) {
     const Value earlier = sum.operands[side];

@@ -48,7 +48,7 @@ Window window_of(Rewriter& b, const Node& patch) {
   return window;
 }
 
-/// What `window` shows once `patch` is laid over `below`, which it showed before.
+/// The contents of `window` after `patch` is applied, given its contents `below` before.
 Value overlay(Rewriter& b, const Node& patch, const Window& window, Value below) {
   const Window own = window_of(b, patch);
   const Value contents = contents_of(patch);
@@ -134,8 +134,8 @@ bool is_scattered_sum(const Node& node) {
          product(pick(scatter_window_sizes(node), node.attributes.list(Attr::IndexMap))) == 1;
 }
 
-// The terms of a row must be summed before they meet the target, to round as they did. So the
-// target's rows are set aside, and their places serve as the zeros.
+// To round as before, a row's updates must be summed before they are added to the target. So this
+// saves the touched rows, zeroes them, scatters into them, and adds the saved rows back.
 Value add_scattered_sum(Rewriter& b, Value target, const Node& scatter) {
   const Value indices = scatter.operands[1];
   const Value updates = scatter.operands[2];
@@ -155,7 +155,7 @@ Value add_scattered_sum(Rewriter& b, Value target, const Node& scatter) {
   return write_rows(summed, b.op(Op::Add, {before, read_rows(summed)}));
 }
 
-// The version with more patches is built, and its windows are then put right.
+// Materialises the version with more patches, and redoes the select only in the patched windows.
 Replacement select_in_windows(Rewriter& b, const Node& select) {
   if (!is_worth_patching(select.shape())) return {};
   Values built = versions_of(select.operands[1]);

@@ -13,7 +13,8 @@ bool is_worth_patching(const Shape& shape);
 bool is_patch(const Node& node);
 
 /// `target` with the contents of `op(operands)` in the window of each patch of the two lists. The
-/// `unbuilt` values are patches or their sums. They are read through, and need never exist whole.
+/// `built` patches are materialised. The `unbuilt` values, patches or their sums, are not: each
+/// window of theirs is computed from their operands.
 Value apply_in_windows(Rewriter& b, Op op, const Values& operands, Value target,
                        const Values& built, const Values& unbuilt);
 
@@ -26,7 +27,7 @@ Value add_scattered_sum(Rewriter& b, Value target, const Node& scatter);
 /// A choice between two patched versions of one array, as `where(c, x.at[i].set(v), x)` makes.
 Replacement select_in_windows(Rewriter& b, const Node& select);
 
-/// A loop that adds patches of zeros to its state, as the gradient of reading `x[i]` does.
+/// A loop that adds patched arrays of zeros to its state, as the gradient of reading `x[i]` does.
 Replacement accumulate_in_windows(Rewriter& b, const Node& loop);
 
 }  // namespace tenfold::passes

@@ -48,8 +48,8 @@ Replacement exact_power(Rewriter& b, const Node& power) {
   return exact ? expand_power(b, power.operands[0], y) : Value{};
 }
 
-// The few roundings in f64 vanish in the last one, to f32. Whatever overflows or underflows f64 on
-// the way does so in the result too.
+// Expands an f32 power in f64, whose rounding errors are negligible beside the final rounding to
+// f32. Whatever overflows or underflows f64 on the way does so in the result too.
 Replacement power_in_double(Rewriter& b, const Node& power) {
   const std::optional<double> exponent = splat_number(power.operands[1]);
   if (!exponent || power.shape().type() != ElementType::F32) return {};

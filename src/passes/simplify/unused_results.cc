@@ -1,4 +1,5 @@
-// Results that nobody reads, and the work and the operands that only they need.
+// Dead code elimination for loops, conditionals and sorts: drops unused results, and the work and
+// the operands that only they need.
 
 #include "passes/arrays.h"
 #include "passes/rules.h"

@@ -1,4 +1,4 @@
-// Chains of views. They settle in the order slice, reverse, transpose, broadcast. Axes of size 1
+// Canonicalises chains of views to the order slice, reverse, transpose, broadcast. Axes of size 1
 // come only from a last reshape or broadcast.
 
 #include <algorithm>

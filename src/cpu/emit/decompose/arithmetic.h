@@ -25,8 +25,8 @@ kernel::Value largest_part(const Element& x, kernel::Value bound);
 /// The gap between 1 and the next number of the type.
 double epsilon_of(ElementType type);
 
-/// Powers of two that take numbers up to some magnitude to about 1, where their squares are safe,
-/// and back.
+/// Exact scaling by a power of two, so that squares neither overflow nor underflow. `to_unit` takes
+/// `magnitude` to about 1, and `back` undoes that.
 struct Scale {
   explicit Scale(kernel::Value magnitude);
 

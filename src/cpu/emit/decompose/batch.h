@@ -5,8 +5,9 @@
 #include "cpu/emit/lines.h"
 #include "cpu/emit/triangular/panels.h"
 
-// LU, QR, eigenvalues and singular values give each matrix a lane. An algorithm reads like scalar
-// code, with selects for its choices, and the code does not grow with the size of the matrix.
+// LU, QR, eigenvalues and singular values are vectorised across the batch, one matrix per SIMD
+// lane. An algorithm reads like scalar code, with selects for its choices, and the code does not
+// grow with the size of the matrix.
 namespace tenfold::cpu {
 
 /// A column-major matrix in scratch memory for each lane. A list is a matrix of one row.

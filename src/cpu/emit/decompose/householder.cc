@@ -23,7 +23,7 @@ Element make_reflector(const LaneMatrix& a, const Index& step) {
   const Element inverse_gap = conjugated(gap).map(
       [&](kernel::Value part) { return select(equal(gap_squared, 0), 0, part / gap_squared); });
 
-  // A column that is clear already, under a real head, is not reflected.
+  // As in LAPACK, tau is 0 if the diagonal entry is real and all below it are already zero.
   const kernel::Variable is_clear(equal(head.is_complex() ? head.im : a.number(0).re, 0));
   for_each_index(builder, step + 1, a.rows(), [&](const Index& row) {
     const Element x = a.read(row, step);
@@ -80,7 +80,7 @@ LaneMatrix factor_qr(const LaneBatch& batch, const LaneMatrix& a) {
   return taus;
 }
 
-// Taken last first, each reflector meets only the columns from its own on.
+// Backward accumulation: applied last to first, reflector k changes only the columns from k on.
 LaneMatrix multiply_reflectors(const LaneBatch& batch, const LaneMatrix& vectors,
                                const LaneMatrix& taus, int64_t columns) {
   LaneMatrix q = batch.matrix(vectors.type(), vectors.rows(), columns);

@@ -54,7 +54,8 @@ struct Block {
   kernel::Value second;
   Element coupling;
 
-  /// Whether the coupling counts beside the diagonal, and is more than the noise of noise.
+  /// Whether the off-diagonal entry still needs a rotation: it exceeds both `tolerance` times the
+  /// geometric mean of the diagonal, and an absolute floor of epsilon^2.
   kernel::Value is_coupled(double tolerance, double epsilon) const {
     const kernel::Value bound = abs(first * second) * (tolerance * tolerance);
     return squared_magnitude(coupling) > max(bound, std::pow(epsilon, 4));
@@ -80,7 +81,8 @@ class Rotation {
   /// What the second diagonal entry gains and the first loses.
   kernel::Value shift() const { return shift_; }
 
-  /// Adding a correction keeps vectors of unit length better than a rounded cosine would.
+  /// Rotates columns p and q in one row. Subtracting (1 - c) x from x keeps vectors closer to unit
+  /// length than multiplying by a rounded c would.
   void apply(const LaneMatrix& a, const Index& row, const Index& p, const Index& q) const {
     const Element x = a.read(row, p);
     const Element y = a.read(row, q);
@@ -99,7 +101,7 @@ class Rotation {
   kernel::Value shift_;
 };
 
-/// Visits all pairs p < q, again and again until `decouple` finds no lane coupled in any.
+/// Cyclic sweeps over all pairs p < q, until `decouple` finds no lane coupled in a whole sweep.
 void sweep(Builder& builder, int64_t order,
            FunctionRef<kernel::Value(const Index& p, const Index& q)> decouple) {
   const kernel::Variable sweeps(builder.index(0));
@@ -155,7 +157,7 @@ void mirror_lower_triangle(const LaneMatrix& a) {
   });
 }
 
-/// Rotates a Hermitian matrix from both sides.
+/// Two-sided Jacobi, for a Hermitian matrix.
 void diagonalize(const LaneMatrix& a, const Basis& basis) {
   Builder& builder = a.builder();
   const double epsilon = epsilon_of(a.type());
@@ -211,7 +213,7 @@ Block gram_block(const LaneMatrix& a, const Index& p, const Index& q) {
   return {first.get(), second.get(), coupling.get()};
 }
 
-/// Rotates from the right alone, which diagonalises A^H A without forming it (Hestenes).
+/// One-sided Jacobi (Hestenes): rotating columns diagonalises A^H A without forming it.
 void orthogonalize_columns(const LaneMatrix& a, const Basis& basis) {
   const double epsilon = epsilon_of(a.type());
   const double rounding_of_sums = epsilon * std::sqrt(static_cast<double>(a.rows()));

@@ -23,7 +23,7 @@ Element scaled(const Element& z, double factor) {
   return z.map([&](kernel::Value part) { return part * factor; });
 }
 
-/// Joins the transforms of the even and the odd elements.
+/// A radix-2 Cooley-Tukey step, which joins the transforms of the even and the odd elements.
 Elements even_butterfly(const Elements& x) {
   const int64_t half = std::ssize(x) / 2;
   Elements evens;
@@ -47,7 +47,8 @@ Elements even_butterfly(const Elements& x) {
   return y;
 }
 
-/// Elements k and n - k share their cosines and, but for the sign, their sines.
+/// A direct DFT of odd length. Elements k and n - k share their cosines and, but for the sign,
+/// their sines, which saves multiplications.
 Elements odd_butterfly(const Elements& x) {
   const int64_t n = std::ssize(x);
   const RootsOfUnity roots(n);

@@ -65,7 +65,8 @@ class Signals {
   }
 
  private:
-  // Swapping the parts before and after a transform inverts it, but for the scale.
+  // The inverse FFT, but for its scale, is a forward FFT with the real and imaginary parts swapped
+  // before and after.
   FlatArray inverse_input() const { return transform_.input().with_parts_swapped(); }
   FlatArray run_inverse() const { return transform_.run().with_parts_swapped(); }
 
@@ -113,8 +114,9 @@ class Signals {
     write(k * 2 + 1, {pair.im}, scale);
   }
 
-  /// Between the spectrum of some reals and that of their pairs, either way: element k of one
-  /// lies between element k of the other and the conjugate of element half - k, by a weight.
+  /// The split step of a real FFT, which converts between the spectrum of n reals and that of the n
+  /// / 2 complex numbers they were paired into. In either direction, with m =
+  /// conj(from[n / 2 - k]), element k is m + weight[k] * (from[k] - m).
   void blend_mirrored(const FlatArray& from, int64_t count,
                       FunctionRef<void(const Index&, const Element&)> sink) const {
     const RootsOfUnity roots(step_.length);
@@ -154,8 +156,8 @@ class Signals {
     });
   }
 
-  /// The missing half of the spectrum would add the conjugate of what the given half yields, so
-  /// twice the real part is the answer, if the constant term counts half.
+  /// The inverse real FFT of odd length. The missing half of the spectrum would add the conjugate
+  /// of what the given half yields, so this halves the DC term and takes twice the real part.
   void to_odd_reals() {
     const FlatArray spectrum = inverse_input();
     load(spectrum, half_ + 1);

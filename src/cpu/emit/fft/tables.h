@@ -5,7 +5,7 @@
 
 #include "cpu/emit/flat_array.h"
 
-// The numbers of a Fourier transform that are worked out while compiling.
+// The tables of an FFT that are computed at compile time: twiddle factors and Bluestein's chirps.
 namespace tenfold::cpu {
 
 using ComplexNumbers = std::vector<std::complex<double>>;
@@ -19,7 +19,7 @@ class RootsOfUnity {
 
  private:
   int64_t order_;
-  /// An angle within a quarter turn is split in two, so that few sines need computing.
+  /// A root is the product of a coarse and a fine one, so only O(sqrt(order)) sines are computed.
   std::vector<std::complex<long double>> fine_;
   std::vector<std::complex<long double>> coarse_;
 };

@@ -48,7 +48,8 @@ void for_each_step(Builder& builder, int64_t count, int64_t size,
                  [&](const Index& step) { body(clamp(builder, step * size, 0, count - size)); });
 }
 
-/// A row for each output of the butterfly but the first, with each group's factor `copies` times.
+/// One pass's twiddle factors: a row for each output of the butterfly but the first, with each
+/// group's factor repeated `copies` times.
 ComplexNumbers twiddles(int64_t radix, int64_t groups, int64_t copies) {
   const RootsOfUnity roots(radix * groups);
   ComplexNumbers numbers;
@@ -162,7 +163,7 @@ FlatArray Transform::run_as_convolution() const {
   };
   multiply(input_, chirps, length_, input_);
   clear(length_, padded_length_);
-  // Swapping the parts before and after a transform inverts it.
+  // The second transform is the inverse, by swapping real and imaginary parts before and after.
   multiply(run_passes(), filter, padded_length_, input_.with_parts_swapped());
   multiply(run_passes().with_parts_swapped(), chirps, length_, input_);
   return input_;

@@ -4,8 +4,9 @@
 
 namespace tenfold::cpu {
 
-/// The forward complex transform of one length, in scratch memory, for `width` signals at once.
-/// Their elements alternate: element k of signal s is at `k * width + s`.
+/// A forward complex FFT of one length, in scratch memory: mixed-radix Stockham, or Bluestein if
+/// the length has a large prime factor. It transforms `width` interleaved signals at once: element
+/// k of signal s is at `k * width + s`.
 class Transform {
  public:
   Transform(const Job& job, ElementType type, int64_t length, int width);

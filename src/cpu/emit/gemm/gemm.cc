@@ -6,9 +6,9 @@
 #include "ir/element_type.h"
 #include "support/numbers.h"
 
-// Packed matrix products. For each slab of the contracted axes, a block of the right operand is
-// copied into panels as wide as the register tile. Then each few rows of the left operand are
-// copied, and swept across those panels.
+// GEMM with BLIS-style packing. For each block of columns (NC) and slab of the contracted axes
+// (KC), the right operand is packed into panels as wide as the register tile (NR). The left operand
+// is then packed a few rows (MR) at a time, and the microkernel sweeps them across those panels.
 namespace tenfold::cpu {
 namespace {
 

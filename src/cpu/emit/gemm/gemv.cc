@@ -1,5 +1,6 @@
-// A few rows times a large matrix. Each element of the matrix is used too seldom to repay packing,
-// so the time is that of reading it, which is least if it is read in order.
+// GEMV, for one or a few rows times a large matrix, such as [1, 4096] x [4096, 4096]. Each element
+// of the matrix is used too seldom to repay packing. Memory bandwidth is the limit, so the matrix
+// is read in order.
 #include <array>
 
 #include "cpu/emit/emitters.h"

@@ -10,7 +10,7 @@
 namespace tenfold::cpu {
 namespace {
 
-// A slab's products of two bytes then add up to less than 2^24, which an f32 holds exactly.
+// 8-bit GEMMs run in f32. A slab's sum is at most 256 * 255 * 255 < 2^24, so it is exact.
 static_assert(tuning::kPanelDepth <= 256);
 
 bool is_widened_byte(Value x) {

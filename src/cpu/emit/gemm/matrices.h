@@ -14,8 +14,8 @@ struct Range {
 void for_each_range(kernel::Builder& builder, const Range& range, int64_t step,
                     FunctionRef<void(const Range&)> body);
 
-/// One batch of a job's dot, with the free axes of its operands flattened into rows and columns.
-/// A term is a point of the contracted axes.
+/// One batch of a job's dot as a GEMM, with the free axes of its operands flattened into rows (M)
+/// and columns (N). A term is a point of the contracted axes (K), and a slab is a box of terms.
 struct Matrices {
   explicit Matrices(const Job& tile);
 

@@ -2,16 +2,16 @@
 
 #include "elements/storage.h"
 
-// The innermost loop of a packed product.
+// The GEMM microkernel: a loop of rank-1 updates to a tile of accumulators.
 namespace tenfold::cpu {
 
-/// The most results that are summed at once, all in registers.
+/// The largest block of results that is accumulated in registers: MR by NR, in BLIS's terms.
 struct RegisterTile {
   int64_t rows;
   int64_t columns;
 };
 
-/// For a product with `columns` columns.
+/// For a GEMM with `columns` columns. A wide f32 one gets 6 by 16 on AVX2, and 8 by 48 on AVX-512.
 RegisterTile choose_register_tile(const kernel::Target& target, ElementType type, int64_t columns);
 
 /// Adds `left` times `right` to `result`, or stores it there if `is_first`. All three are matrices

@@ -53,7 +53,7 @@ void transpose(Elements& vectors) {
   }
 }
 
-/// Fetches the memory that an element comes from, if the element is little more than a load.
+/// Prefetches the memory that an element comes from, if the element is little more than a load.
 void prefetch_source(const Element& element) {
   const kernel::Instruction* step = element.re.instruction();
   for (int i = 0; i <= tuning::kPrefetchedOps && !step->operands.empty();
@@ -99,7 +99,7 @@ Storage LeftPanel::pack(const Range& rows, const Box& slab) const {
 
 RightPanels::RightPanels(const Matrices& matrices, RegisterTile tile, const Dims& slab,
                          int64_t block_width)
-    // A spare term keeps the panels from sharing the cache's sets.
+    // One extra row staggers the panels, so that they do not map to the same cache sets.
     : matrices_(matrices), tile_(tile), panel_stride_((product(slab) + 1) * tile.columns) {
   constant_ = packed_constant(matrices, tile.columns);
   if (constant_.is_set()) {
@@ -150,7 +150,7 @@ void RightPanels::copy_panels(int64_t first, int64_t count, int64_t width) const
   });
 }
 
-// Square pieces are read along the terms, and turned in registers.
+// Square pieces are loaded along the contracted axis, and transposed in registers.
 void RightPanels::transpose_panels(int64_t count) const {
   if (count == 0) return;
   Builder& builder = matrices_.job.builder();

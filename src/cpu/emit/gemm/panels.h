@@ -3,8 +3,8 @@
 #include "cpu/emit/gemm/matrices.h"
 #include "cpu/emit/gemm/microkernel.h"
 
-// Copies of a product's operands, laid out in the order in which the innermost loop reads them.
-// The copying reads through any view, so a convolution is the same code.
+// GEMM packing: copies of the operands, laid out in the order in which the microkernel reads them.
+// Packing reads through any view, so for a convolution it is also the im2col.
 namespace tenfold::cpu {
 
 /// A few rows of the left operand.
@@ -19,7 +19,7 @@ class LeftPanel {
   const Matrices& matrices_;
   RegisterTile tile_;
   ScratchPtr memory_;
-  /// Term after term rather than row after row, as the rows are what is contiguous in the operand.
+  /// Whether the panel is column-major, because the operand is cheaper to read along M than K.
   bool is_by_term_;
 };
 
@@ -31,8 +31,8 @@ class RightPanels {
   void pack(const Box& slab, const Range& block);
   /// The panel at `columns` of the block that was packed last, as a matrix of terms by columns.
   Storage panel(const Range& columns) const;
-  /// Starts to fetch a part of the slab that follows the packed one, at these columns. The parts of
-  /// all `rows` make up the whole, which then arrives while the arithmetic runs.
+  /// Prefetches a share of the next slab at these columns. The shares of all `rows` add up to the
+  /// whole slab, which thus arrives while the microkernel works on this one.
   void prefetch(const Range& rows, const Range& columns) const;
 
  private:

@@ -110,7 +110,8 @@ Index KeySorter::position(const Index& rank) const {
   return Index::of(records_.read(position_field(sorted_run_ + rank)).re, 0, capacity_ - 1);
 }
 
-// Quadratic, but all in vectors and without a branch that depends on the keys.
+// A rank sort, which counts the keys that belong before each key. It is quadratic, but all in
+// vectors and without a branch that depends on the keys.
 void KeySorter::sort_by_ranks(const Index& count) {
   const int most = static_cast<int>(count.high());
   const int lanes = std::min<int>(kRankedVectors * lanes_, std::bit_ceil<unsigned>(most));
@@ -139,7 +140,8 @@ kernel::Value KeySorter::ranks_of(const Index& first, int lanes, const Index& co
     rank.set(rank.get() - convert(own < keys_.read(i).re, type));
   });
   for_each_index(builder_, first, smaller_of(builder_, first + lanes, count), [&](const Index& i) {
-    // All ones in the lanes that key i stands before, where it turns the order and the step round.
+    // All ones in the lanes whose key comes after key i. There it reverses the comparison and
+    // negates the step, so one loop serves earlier and later keys.
     const kernel::Value flip = (i - own_positions).emit(builder_, type) >> (own.type().bits() - 1);
     const kernel::Value step = convert((keys_.read(i).re ^ flip) < (own ^ flip), type);
     rank.set(rank.get() + ((step ^ flip) - flip));
@@ -150,7 +152,8 @@ kernel::Value KeySorter::ranks_of(const Index& first, int lanes, const Index& co
   return rank.get();
 }
 
-// Also makes the first run of records, with the keys moved up to start from zero.
+// Builds the histograms of all digits in one pass. Also writes the first run of records, with the
+// keys biased to be unsigned.
 void KeySorter::count_digits(const Index& count, Digits digits, const FlatArray& counts) {
   for_each_vector(builder_, digits.count * digits.values(), lanes_,
                   [&](const Index& i) { counts.write(i, element_of(builder_, word_, 0)); });
@@ -184,7 +187,7 @@ void KeySorter::distribute(const Index& from, const Index& count, const FlatArra
   });
 }
 
-// A radix sort from the least significant digit up, back and forth between the two runs.
+// An LSD radix sort, back and forth between the two runs. It skips a digit that all keys share.
 Index KeySorter::sort_by_digits(const Index& count) {
   const bool is_wide = order_.bits() >= 32 && count.low() >= tuning::kWideDigitKeys;
   const int bits = is_wide ? tuning::kWideDigitBits : tuning::kNarrowDigitBits;

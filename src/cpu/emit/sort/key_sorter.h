@@ -20,7 +20,7 @@ struct KeyOrder {
   Element element(const Element& key) const;
 };
 
-/// Finds the stable ascending order of some keys.
+/// A stable ascending argsort of integer keys: a rank sort for a few, an LSD radix sort for more.
 class KeySorter {
  public:
   KeySorter(const Job& job, const KeyOrder& order, int64_t capacity);
@@ -32,7 +32,7 @@ class KeySorter {
 
   /// Orders the first `count` keys, at least one, and leaves them where they are.
   void sort(const Index& count);
-  /// Where the key stands that comes `rank`th in the last sort's order.
+  /// The original position of the key that comes `rank`th in the last sort's order.
   Index position(const Index& rank) const;
 
  private:

@@ -1,4 +1,5 @@
-// Sort: by integer keys where the comparator amounts to comparing such keys, and else by merging.
+// Sort. If the comparator is `f(a) < f(b)` or `f(a) > f(b)`, f's values become integer keys for a
+// radix sort, a rank sort or a bitonic network. Any other comparator gets a merge sort.
 
 #include <bit>
 #include <optional>
@@ -93,7 +94,7 @@ void sort_by_key(const Job& job, const Point& start, int64_t axis, const SortKey
 }
 
 bool suits_network(const Node& sort, const KeyOrder& order, int64_t length) {
-  // The network takes n log^2 n steps, and so loses to sorting by digits in the end.
+  // The bitonic network takes n log^2 n steps, so the radix sort wins on long lines.
   constexpr int64_t kFewestKeys = 16;
   constexpr int64_t kMostKeys = 1 << 17;
   return sort.operands.size() == 1 && sort.shape().type() == order.type && order.bits() == 32 &&
@@ -124,7 +125,7 @@ void sort_values(const Job& job, const Point& start, int64_t axis, const SortKey
   builder.if_else(has_others.get(), [&] { sort_by_key(job, start, axis, key); }, sort_keys);
 }
 
-/// Merges ever longer runs, back and forth between the two halves of its arrays. Whatever the
+/// A bottom-up merge sort, back and forth between the two halves of its arrays. Whatever the
 /// comparator answers, the result is a permutation.
 class MergeSort {
  public:

@@ -1,4 +1,5 @@
-// Topk: finds a threshold that k elements are sure to reach and few more do, and sorts those.
+// Top-k by filtering: finds a threshold that at least k elements reach, and usually few more, and
+// sorts only those.
 
 #include "cpu/emit/lines.h"
 #include "cpu/emit/sort/key_sorter.h"
@@ -47,7 +48,8 @@ class TopK {
                     [&](const Index& i) { keys.write(i, order_.key(line_.read_first(i)[0])); });
   }
 
-  /// Deals the keys out to groups, and gives the kth best of the groups' best keys.
+  /// Deals the keys round-robin into groups, and gives the kth best of the groups' best keys. At
+  /// least k keys are that good, one in each of k groups.
   kernel::Value find_threshold(const FlatArray& keys) {
     for_each_vector(builder_, groups_, sorter_.lanes(), [&](const Index& group) {
       const kernel::Variable best(keys.read(group).re);

@@ -54,7 +54,7 @@ void PanelMatrix::load_upper_triangle(MatrixReader source) const {
   });
 }
 
-// Nearly all the work is here, and is that of a matrix product.
+// The GEMM update of blocked substitution, which is nearly all of the work.
 void PanelMatrix::subtract_earlier_blocks(const Index& first_row, const Index& columns,
                                           MatrixReader coefficient) const {
   std::vector<ElementVariable> sums;

@@ -71,7 +71,7 @@ Element quotient_of(ElementType type, const Element& a, const Element& b) {
   return emit_elementwise(Op::Divide, type, std::array{a, b});
 }
 
-/// Packs L, and solves for a panel of right-hand sides at a time.
+/// TRSM: packs L, and solves for a panel of right-hand sides at a time.
 void solve_by_panels(const Job& job, const System& system) {
   Builder& builder = job.builder();
   const ElementType type = system.type();
@@ -100,7 +100,7 @@ void solve_by_panels(const Job& job, const System& system) {
   });
 }
 
-/// Solves for one right-hand side, reading L once and where it lies, in square blocks.
+/// TRSV: solves for one right-hand side in square blocks, reading L once and without packing it.
 class VectorSolve {
  public:
   VectorSolve(const Job& job, const System& system)
