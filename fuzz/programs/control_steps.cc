@@ -65,7 +65,10 @@ void random_bits(Scope& s) {
 
 void identity(Scope& s) {
   const Term x = s.any();
-  if (s.choose.below(2) == 0) return s.keep(s.b.op(Op::Copy, {x.value}), x.bound);
+  if (s.choose.below(2) == 0) {
+    s.keep(s.b.op(Op::Copy, {x.value}), x.bound);
+    return;
+  }
   const Term y = s.any();
   const Values held = s.b.add(Op::OptimizationBarrier, {x.value, y.value});
   s.keep(held[0], x.bound);
