@@ -7,9 +7,8 @@
 namespace tenfold::cpu {
 
 void Arena::reserve(int64_t start, int64_t bytes, const Location& user) {
-  constexpr int64_t kAlignment = 64;
   plan::check_addressable(start + bytes, user);
-  peak_ = std::max(peak_, start + round_up(bytes, kAlignment));
+  peak_ = std::max(peak_, start + round_up(bytes, plan::Heap::kAlignment));
   if (bytes > largest_) {
     largest_ = bytes;
     largest_user_ = user;

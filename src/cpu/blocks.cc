@@ -6,6 +6,7 @@
 #include "cpu/lower.h"
 #include "cpu/probes.h"
 #include "ir/element_type.h"
+#include "ir/patterns.h"
 
 namespace tenfold::cpu {
 namespace {
@@ -138,7 +139,7 @@ class BlockEmitter {
     std::vector<Storage> state = storages_of(node.operands);
     std::vector<std::pair<size_t, Carrier>> carried;
     for (size_t i = 0; i < state.size(); ++i) {
-      if (plan::is_invariant(node, i)) continue;
+      if (is_invariant(node, i)) continue;
       carried.emplace_back(i, Carrier(frame_, loop.body.destinations[i], node.shapes[i]))
           .second.set(state[i]);
     }
@@ -170,6 +171,7 @@ class BlockEmitter {
     std::vector<Carrier> carriers;
     for (Value result : branch.stage->outputs)
       carriers.emplace_back(frame_, branch.cases[0].destinations[result.index], result.shape());
+    const std::vector<std::vector<Value>> arguments = branch_arguments(node);
     const auto emit_cases = [&](const auto& self, size_t first, size_t count) -> void {
       if (count > 1) {
         const size_t half = count / 2;
@@ -178,7 +180,7 @@ class BlockEmitter {
             [&] { self(self, first + half, count - half); });
       }
       const std::vector<Storage> results =
-          emit_block(frame_, branch.cases[first], storages_of(plan::case_operands(node, first)));
+          emit_block(frame_, branch.cases[first], storages_of(arguments[first]));
       for (size_t i = 0; i < carriers.size(); ++i) carriers[i].set(results[i]);
     };
     emit_cases(emit_cases, 0, branch.cases.size());

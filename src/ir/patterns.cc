@@ -154,6 +154,24 @@ Dims scatter_window_sizes(const Node& scatter) {
   return sizes;
 }
 
+bool is_invariant(const Node& loop, size_t index) {
+  const Function& body = *loop.regions[1];
+  Value next = body.results[index];
+  while (next.op() == Op::OptimizationBarrier) next = next.node->operands[next.index];
+  return next == body.parameters[index];
+}
+
+std::vector<std::vector<Value>> branch_arguments(const Node& conditional) {
+  std::vector<std::vector<Value>> arguments;
+  auto first = conditional.operands.begin() + 1;
+  for (const FunctionPtr& branch : conditional.regions) {
+    const auto last = first + std::ssize(branch->parameters);
+    arguments.emplace_back(first, last);
+    first = last;
+  }
+  return arguments;
+}
+
 bool is_annotation(const Node& call) {
   constexpr std::string_view kTargets[] = {
       "LayoutConstraint",

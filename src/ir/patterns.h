@@ -4,7 +4,7 @@
 
 #include "tenfold/program.h"
 
-// Questions about a graph that both the passes and the lowering ask.
+// Questions about a graph that both the passes and the planner ask.
 namespace tenfold {
 
 /// The one value in every element of a constant, seen through any views, as a scalar.
@@ -23,6 +23,12 @@ std::optional<Literal> identity_of(Op combiner, ElementType type);
 
 /// The size of a scatter's windows along each axis of its results.
 Dims scatter_window_sizes(const Node& scatter);
+
+/// Whether a loop's body returns state `index` as it got it, if only through barriers.
+bool is_invariant(const Node& loop, size_t index);
+
+/// A conditional's operands, by branch.
+std::vector<std::vector<Value>> branch_arguments(const Node& conditional);
 
 /// Whether a custom-call only hints at placement or layout, and so returns its operands.
 bool is_annotation(const Node& call);

@@ -45,17 +45,6 @@ Values spread(const Values& values, const Dims& positions, size_t size) {
   return all;
 }
 
-std::vector<Values> branch_arguments(const Node& conditional) {
-  std::vector<Values> arguments;
-  auto first = conditional.operands.begin() + 1;
-  for (const FunctionPtr& branch : conditional.regions) {
-    const auto last = first + std::ssize(branch->parameters);
-    arguments.emplace_back(first, last);
-    first = last;
-  }
-  return arguments;
-}
-
 std::optional<double> splat_number(Value x) {
   // Folding leaves every splat in this form, so no longer chain of views is followed.
   if (x.op() == Op::Broadcast) x = x.node->operands[0];

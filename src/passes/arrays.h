@@ -5,6 +5,7 @@
 
 #include "ir/axes.h"
 #include "ir/element_type.h"
+#include "ir/patterns.h"
 #include "passes/rewriter.h"
 
 // Small constructions and questions that several families of rules share.
@@ -27,8 +28,6 @@ Value squeeze(GraphBuilder& b, Value x);
 
 /// The inverse of `pick`: `size` values, with `values` at `positions` and null elsewhere.
 Values spread(const Values& values, const Dims& positions, size_t size);
-/// A conditional's operands, by branch.
-std::vector<Values> branch_arguments(const Node& conditional);
 
 /// The value of a scalar constant, or of its broadcast, if it is not complex. Wide integers round.
 std::optional<double> splat_number(Value x);

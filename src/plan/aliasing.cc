@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "ir/element_type.h"
-#include "plan/plan.h"
+#include "ir/patterns.h"
 #include "plan/tuning.h"
 
 namespace tenfold::plan {

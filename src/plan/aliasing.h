@@ -42,7 +42,7 @@ class Aliasing {
   BufferId place(Value output, BufferId buffer);
   /// Its preferred buffer if that is free, and else a new one.
   BufferId place_apart(Value output);
-  /// The same for an output of loops, which may also overwrite an input that dies in the group.
+  /// The same for a kernel's output, which may also overwrite an input that dies in the group.
   BufferId place_over_input(Value output, const Stage& stage);
   /// For a result of an update or a loop: its operand's buffer, or none if that is still needed.
   BufferId place_in_operand(Value output);

@@ -65,7 +65,9 @@ BufferPlan BufferAssigner::assign() && {
       if (!borrow(next)) buffer.offset = heap_of(buffer).allocate(buffer.bytes, buffer.user);
       by_end.emplace(buffer.last, next);
     }
-    plan.vacancies.push_back(vacancy);
+    // No emitter needs more, and a long program may have thousands.
+    constexpr size_t kMostHoles = 16;
+    plan.vacancies.push_back({vacancy.workspace.with_largest_holes(kMostHoles), vacancy.worker});
     plan.workspace_bytes = std::max(plan.workspace_bytes, vacancy.workspace.top());
     while (auto ended = by_end.extract(time)) {
       const Buffer& buffer = buffers_[ended.mapped()];

@@ -33,7 +33,7 @@ struct Buffer {
 };
 
 struct BufferPlan {
-  /// What no buffer takes at one time. An emitter's private scratch comes from here.
+  /// Memory that no buffer takes at one time. An emitter's private scratch comes from here.
   struct Vacancy {
     Heap workspace;
     Heap worker;

@@ -10,8 +10,7 @@ namespace tenfold::plan {
 namespace {
 
 int64_t padded(int64_t bytes) {
-  constexpr int64_t kAlignment = 64;
-  return round_up(std::max<int64_t>(bytes, 1), kAlignment);
+  return round_up(std::max<int64_t>(bytes, 1), Heap::kAlignment);
 }
 
 }  // namespace
@@ -49,6 +48,15 @@ void Heap::release(int64_t start, int64_t bytes) {
   } else {
     holes_.insert(next, {start, end - start});
   }
+}
+
+Heap Heap::with_largest_holes(size_t count) const {
+  Heap fewer;
+  fewer.top_ = top_;
+  fewer.holes_.resize(std::min(count, holes_.size()));
+  std::ranges::partial_sort_copy(holes_, fewer.holes_, std::greater(), &Hole::bytes, &Hole::bytes);
+  std::ranges::sort(fewer.holes_, {}, &Hole::start);
+  return fewer;
 }
 
 void check_addressable(int64_t bytes, const Location& user) {

@@ -19,11 +19,4 @@ const Procedure& Plan::procedure_of(const Function& scalar_region) const {
   return *found;
 }
 
-std::span<const Value> case_operands(const Node& conditional, size_t index) {
-  size_t first = 1;
-  for (size_t i = 0; i < index; ++i) first += conditional.regions[i]->parameters.size();
-  return std::span(conditional.operands)
-      .subspan(first, conditional.regions[index]->parameters.size());
-}
-
 }  // namespace tenfold::plan

@@ -142,13 +142,4 @@ void verify(const Plan& plan);
 
 std::string to_string(const Plan& plan);
 
-/// Whether a loop's body passes this part of the state on unchanged.
-inline bool is_invariant(const Node& loop, size_t index) {
-  const Function& body = *loop.regions[1];
-  return body.results[index] == body.parameters[index];
-}
-
-/// The operands of a conditional that one of its cases takes.
-std::span<const Value> case_operands(const Node& conditional, size_t index);
-
 }  // namespace tenfold::plan

@@ -6,6 +6,7 @@
 
 #include "ir/fusion.h"
 #include "ir/op_info.h"
+#include "ir/patterns.h"
 #include "plan/aliasing.h"
 #include "plan/early_release.h"
 #include "plan/plan.h"
@@ -70,12 +71,12 @@ class BlockPlanner {
   }
 
   Launch launch_of(const Group& group) const {
+    if (group.tile_count() > 1)
+      return site_.host_calls != nullptr ? Launch::Parallel : Launch::Outlined;
     const Stage& first = *group.members[0].stage;
     const bool is_short =
         group.work() < tuning::kOutlinedWork && first.cost < tuning::kOutlinedCost;
-    if (first.is_tiny || (is_short && !is_long_)) return Launch::Inline;
-    return group.tile_count() > 1 && site_.host_calls != nullptr ? Launch::Parallel
-                                                                 : Launch::Outlined;
+    return first.is_tiny || (is_short && !is_long_) ? Launch::Inline : Launch::Outlined;
   }
 
   Placement place(Value output, const Stage& stage) {
@@ -186,11 +187,11 @@ class BlockPlanner {
     boundary.lenders = lend_idle_destinations();
 
     Branch branch{&stage};
-    for (size_t i = 0; i < node.regions.size(); ++i) {
-      const std::span<const Value> operands = case_operands(node, i);
-      const auto first = writable.begin() + (operands.data() - node.operands.data());
-      boundary.arguments.assign(first, first + std::ssize(operands));
-      branch.cases.push_back(plan_block(site_, *node.regions[i], boundary));
+    auto next = writable.begin() + 1;
+    for (const FunctionPtr& region : node.regions) {
+      boundary.arguments.assign(next, next + std::ssize(region->parameters));
+      next += std::ssize(region->parameters);
+      branch.cases.push_back(plan_block(site_, *region, boundary));
     }
     block_.steps.push_back({time, std::move(branch)});
   }

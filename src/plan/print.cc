@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/patterns.h"
 #include "plan/plan.h"
 #include "support/fail.h"
 #include "support/join.h"

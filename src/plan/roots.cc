@@ -27,7 +27,7 @@ struct Demand {
   bool is_repeated = false;
   /// Set if some user cannot do without it in memory.
   Reason required = Reason::Fused;
-  /// Some reader is not itself copied out, and so may run after the source has been updated.
+  /// False if only stored lookups read it. They run before an update of its source; others may not.
   bool is_read_late = false;
   /// How many copies of the node's code the short reductions above it would make.
   int64_t copies = 1;

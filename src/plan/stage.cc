@@ -57,7 +57,7 @@ bool repays_packing(const Node& dot) {
 
 /// Whether the right operand is too large for the cache, and has long rows that run along the
 /// result's last axis.
-bool streams_matrix(const Node& dot) {
+bool suits_gemv(const Node& dot) {
   const Shape& matrix = dot.operands[1].shape();
   return dot.shape().rank() > 0 && matrix.byte_size() >= tuning::kGemvBytes &&
          operand_axes(dot)[1].back() == matrix.rank() - 1 &&
@@ -72,7 +72,7 @@ Algorithm algorithm_of(const Node& node, bool is_tiny, Roots roots) {
   if (is_fusible(node)) return Algorithm::Map;
   if (node.op == Op::Dot) {
     if (repays_packing(node)) return Algorithm::Gemm;
-    return streams_matrix(node) ? Algorithm::Gemv : Algorithm::Reduce;
+    return suits_gemv(node) ? Algorithm::Gemv : Algorithm::Reduce;
   }
   const auto* row = std::ranges::find(kDedicated, node.op, &std::pair<Op, Algorithm>::first);
   TENFOLD_ASSERT(row != std::end(kDedicated));
@@ -125,7 +125,9 @@ Dims parallel_axes_of(const Stage& stage) {
   return axes;
 }
 
-/// Whether its results may be partial sums. Those of a GEMM are far fewer than its operands.
+/// Whether its results may be partial sums. A batched GEMM counts only if its result is much
+/// smaller than its operands, as in [16,1024,128] x [16,1024,128] -> [16,128,128]. Attention's is
+/// not.
 bool may_be_split_k(const Stage& stage) {
   const Node& node = stage.node();
   if (stage.algorithm != Algorithm::Gemm)

@@ -52,9 +52,9 @@ double live_bytes(const Group& group, const Dims& tile) {
   return most;
 }
 
-/// The bytes that a tile's stages pass to one another through the cache. Dead intermediates give
-/// their memory to later ones, but a few of them are still there. A GEMM's tile is as large as its
-/// limit allows, so there all that is live must count.
+/// The cache that a tile's intermediates take. Their buffers are reused, so the estimate counts up
+/// to three of the largest. Where a GEMM makes the tile as large as may be, it counts all that are
+/// live.
 double intermediate_bytes(const Group& group, const Dims& tile) {
   constexpr double kCachedAtOnce = 3;
   double total = 0;

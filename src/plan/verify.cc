@@ -1,5 +1,6 @@
 // Runs a plan symbolically: it follows which value each range of memory holds, and checks every
-// read against that. It takes what a stage reads from the graph, and trusts no lifetime.
+// read against that. It trusts no lifetime, and finds the values that a stage reads in the graph.
+// For the elements of those that a tile reads, it relies on the axes of the stage's accesses.
 
 #include <algorithm>
 #include <limits>
@@ -10,9 +11,11 @@
 #include "ir/element_type.h"
 #include "ir/fusion.h"
 #include "ir/op_info.h"
+#include "ir/patterns.h"
 #include "ir/value_table.h"
 #include "plan/plan.h"
 #include "support/fail.h"
+#include "support/function_ref.h"
 #include "support/numbers.h"
 
 namespace tenfold::plan {
@@ -44,6 +47,7 @@ class Memory {
 
   void write(const Buffer& buffer, int64_t bytes, Contents contents) {
     erase(address_of(buffer), buffer.offset + bytes);
+    undo_log_.emplace_back(address_of(buffer), std::nullopt);
     ranges_[address_of(buffer)] = {buffer.offset + bytes, contents};
   }
 
@@ -54,12 +58,23 @@ class Memory {
     erase({space, -1, free.top()}, std::numeric_limits<int64_t>::max());
   }
 
-  /// Keeps what another path through the program leaves there too.
-  void intersect(const Memory& other) {
-    std::erase_if(ranges_, [&](const auto& range) {
-      const auto same = other.ranges_.find(range.first);
-      return same == other.ranges_.end() || same->second.contents != range.second.contents;
-    });
+  /// Runs each of several paths from the present state, and keeps what they all leave alone.
+  void fork(size_t paths, FunctionRef<void(size_t)> run) {
+    std::vector<Address> touched;
+    for (size_t path = 0; path < paths; ++path) {
+      const size_t start = undo_log_.size();
+      run(path);
+      for (; undo_log_.size() > start; undo_log_.pop_back()) {
+        const auto& [address, before] = undo_log_.back();
+        ranges_.erase(address);
+        if (before) ranges_.emplace(address, *before);
+        touched.push_back(address);
+      }
+    }
+    for (const Address& address : touched) {
+      if (const auto lost = ranges_.extract(address))
+        undo_log_.emplace_back(address, lost.mapped());
+    }
   }
 
  private:
@@ -75,10 +90,14 @@ class Memory {
       const auto before = std::prev(first);
       if (before->first >= Address(space, result, 0) && before->second.end > offset) first = before;
     }
-    ranges_.erase(first, ranges_.lower_bound({space, result, end}));
+    const auto last = ranges_.lower_bound({space, result, end});
+    undo_log_.insert(undo_log_.end(), first, last);
+    ranges_.erase(first, last);
   }
 
   std::map<Address, Range> ranges_;
+  /// What each change replaced.
+  std::vector<std::pair<Address, std::optional<Range>>> undo_log_;
 };
 
 /// Where a value is. Without a buffer it is in registers or in memory that nothing writes.
@@ -339,6 +358,10 @@ class BlockVerifier {
 
   void run(const Kernel& kernel, int64_t time) {
     const std::vector<Group::Member>& members = kernel.group.members;
+    const bool has_runtime = &machine_.buffers == &machine_.plan.entry.memory;
+    require(kernel.launch == Launch::Inline ? kernel.group.tile_count() == 1
+                                            : kernel.launch == Launch::Outlined || has_runtime,
+            members[0].stage->node(), "it cannot be launched that way here");
     std::vector<std::vector<Value>> inputs;
     for (size_t i = 0; i < members.size(); ++i) inputs.push_back(run_member(kernel, i, time));
     if (kernel.group.tile_count() > 1) check_other_tiles(kernel, inputs, time);
@@ -413,18 +436,14 @@ class BlockVerifier {
     start(*branch.stage);
     const Node& node = branch.stage->node();
     read(node.operands[0]);
-    const Memory before = machine_.memory;
-    Memory after = before;
-    for (size_t i = 0; i < branch.cases.size(); ++i) {
+    const std::vector<std::vector<Value>> operands = branch_arguments(node);
+    machine_.memory.fork(branch.cases.size(), [&](size_t i) {
       require(branch.cases[i].destinations == branch.cases[0].destinations, node,
               "its cases disagree on its buffers");
-      machine_.memory = before;
       std::vector<Home> arguments;
-      for (Value operand : case_operands(node, i)) arguments.push_back(read_whole(operand));
+      for (Value operand : operands[i]) arguments.push_back(read_whole(operand));
       BlockVerifier(machine_, branch.cases[i]).run(arguments);
-      after.intersect(machine_.memory);
-    }
-    machine_.memory = std::move(after);
+    });
     for (Value result : branch.stage->outputs)
       define(result, {branch.cases[0].destinations[result.index]});
   }

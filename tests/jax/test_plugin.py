@@ -276,6 +276,20 @@ def test_memory_analysis(layer):
     assert needs.generated_code_size_in_bytes > 0
 
 
+def test_checkpoints_keep_only_the_inputs_of_their_blocks():
+    block = jax.checkpoint(lambda w, x: jnp.sin(jnp.sin(jnp.sin(x @ w) @ w) @ w))
+
+    def loss(w, x):
+        for _ in range(16):
+            x = block(w, x)
+        return x.sum()
+
+    w, x = (jax.ShapeDtypeStruct((rows, 128), np.float32) for rows in (128, 16384))
+    compiled = jax.jit(jax.grad(loss)).lower(w, x).compile()
+    # Fifteen inputs are saved. The rest is tiles, at most one for each block of 1,024 rows.
+    assert compiled.memory_analysis().temp_size_in_bytes < (15 + 8) * 16384 * 128 * 4
+
+
 def test_fingerprints_tell_programs_apart(layer):
     other = jax.jit(jnp.negative).lower(1.0).compile()
     assert layer.runtime_executable().fingerprint != other.runtime_executable().fingerprint

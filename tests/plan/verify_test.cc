@@ -153,6 +153,12 @@ TEST_F(Planted, TilesThatMissSomeRows) {
   EXPECT_THAT(complaint(), HasSubstr("do not cover it once"));
 }
 
+TEST_F(Planted, TilesWithoutALoopOverThem) {
+  make(kNormalized);
+  kernel(0).launch = Launch::Inline;
+  EXPECT_THAT(complaint(), HasSubstr("cannot be launched"));
+}
+
 TEST_F(Planted, ThreadsThatShareATilesBuffer) {
   make(kNormalized);
   output(kernel(0)).space = Space::Workspace;

@@ -73,14 +73,14 @@ constexpr Rule kCallRules[] = {
 };
 
 // Once the rewrites are done, a barrier only orders the work around it, and stores its operands. So
-// constants go round it, a broadcast or a transpose is redone behind it, and one that orders no
-// arrays is dropped.
+// constants and unused results go round it, a broadcast or a transpose is redone behind it, and one
+// that orders no arrays is dropped.
 Replacement narrow_barrier(Rewriter& b, const Node& barrier) {
   Values results = barrier.operands;
   std::vector<std::vector<const Node*>> views(results.size());
   Values held;
   Dims positions;
-  for (int64_t i = 0; i < std::ssize(results); ++i) {
+  for (const int64_t i : b.used_results(barrier)) {
     Value x = results[i];
     for (; x.op() == Op::Broadcast || x.op() == Op::Transpose; x = x.node->operands[0])
       views[i].push_back(x.node);

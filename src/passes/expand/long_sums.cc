@@ -23,11 +23,12 @@ constexpr int64_t kColumnBlock = 64;
 constexpr int64_t kManyColumns = 8192;
 constexpr int64_t kLongDot = 16384;
 // A dot is split if both free sides, the blocks and their number reach these. A block's operands
-// have this many elements for each of its partial sums.
+// have this many elements for each of its partial sums, of which there are so many in all.
 constexpr int64_t kSplitSide = 8;
 constexpr int64_t kSplitBlock = 512;
 constexpr int64_t kLeastBlocks = 8;
 constexpr int64_t kOperandsPerPartial = 16;
+constexpr int64_t kMostPartials = 1 << 18;
 // Enough terms, for each result and in all, to repay a faster way to their extreme.
 constexpr int64_t kLongSearch = 64;
 constexpr int64_t kLargeSearch = 4096;
@@ -85,6 +86,12 @@ Replacement block_long_reduction(Rewriter& b, const Node& node) {
               {total, b.reduce(*combiner, b.slice_axis(x, axis, whole, extent), start, axes)});
 }
 
+/// Whether it is a view of an argument, so that no tile computes it.
+bool is_given(Value x) {
+  while (has_trait(x.op(), kView) || x.op() == Op::Pad) x = x.node->operands[0];
+  return x.op() == Op::Parameter;
+}
+
 // Split-K: a dot with a small result and a long sum, such as the gradient of a layer's weights,
 // becomes a batch of dots over blocks of the sum, and a reduce. The blocks run in parallel, and in
 // the tiles that compute their operands.
@@ -94,11 +101,14 @@ Replacement split_long_dot(Rewriter& b, const Node& node) {
   const int64_t columns = product(pick(node.shape().dims(), axes.columns));
   // Constant weights are packed at compile time only for a single dot.
   if (!axes.batch.empty() || std::min(rows, columns) < kSplitSide ||
-      node.operands[1].op() == Op::Constant)
+      node.operands[1].op() == Op::Constant || std::ranges::all_of(node.operands, is_given)) {
     return {};
+  }
   const int64_t terms = product(reduced_dims(node));
+  const int64_t most_blocks = std::max<int64_t>(1, kMostPartials / (rows * columns));
   const int64_t block =
-      std::max(kSplitBlock, kOperandsPerPartial * (rows * columns / (rows + columns)));
+      std::max({kSplitBlock, kOperandsPerPartial * (rows * columns / (rows + columns)),
+                terms / most_blocks});
   if (terms < kLeastBlocks * block) return {};
 
   constexpr Attr kContracting[] = {Attr::LhsContracting, Attr::RhsContracting};

@@ -56,11 +56,6 @@ std::optional<Wide> most_steps(const Ranges& ranges, const Node& loop, const Nod
 
 }  // namespace
 
-bool is_invariant(const Node& loop, size_t index) {
-  const Function& body = *loop.regions[1];
-  return body.results[index] == body.parameters[index];
-}
-
 std::optional<Wide> counter_step(const Node& loop, size_t index) {
   const Value counter = loop.regions[1]->parameters[index];
   const Node& next = *loop.regions[1]->results[index].node;

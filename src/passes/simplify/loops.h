@@ -3,13 +3,11 @@
 #include <cstddef>
 #include <optional>
 
+#include "ir/patterns.h"
 #include "passes/rewriter.h"
 
 // What the rules for while loops share.
 namespace tenfold::passes {
-
-/// Whether the body returns state `index` as it got it.
-bool is_invariant(const Node& loop, size_t index);
 
 /// What each iteration adds to state `index`, if that is an integer scalar with a constant step.
 std::optional<Wide> counter_step(const Node& loop, size_t index);
