@@ -6,6 +6,7 @@
 #include "ir/axes.h"
 #include "ir/fusion.h"
 #include "ir/op_info.h"
+#include "ir/patterns.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 
@@ -171,10 +172,12 @@ Element Evaluator::gather(const Node& node, const Point& point) {
 Point Evaluator::slice_start(const Node& node) {
   const bool is_update = node.op == Op::DynamicUpdateSlice;
   const Dims& sizes = is_update ? node.operands[1].dims() : node.shape().dims();
+  const Dims strides = is_update ? update_strides(node) : Dims(sizes.size(), 1);
   Point start;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const int64_t span = (sizes[axis] - 1) * strides[axis] + 1;
     const Element given = (*this)(node.operands[(is_update ? 2 : 1) + axis], {});
-    start.push_back(Index::clamped(given.re, node.operands[0].dims()[axis] - sizes[axis]));
+    start.push_back(Index::clamped(given.re, node.operands[0].dims()[axis] - span));
   }
   return start;
 }

@@ -67,6 +67,25 @@ Element load_strided(Builder& builder, const Storage& storage, const Index& posi
   });
 }
 
+/// A strided store as a read, blend and write of whole vectors. The last of them is moved back to
+/// end at the last lane's element, beyond which the memory may be another's.
+void store_blended(Builder& builder, const Storage& storage, const Index& position,
+                   kernel::Value value) {
+  const auto step = static_cast<int>(position.lane_step());
+  const int lanes = position.lanes();
+  const int last = (step - 1) * (lanes - 1);
+  std::vector<std::pair<kernel::Value, kernel::Value>> stores;
+  for (int next = 0; next < last + lanes; next += lanes) {
+    const int first = std::min(next, last);
+    std::vector<int> mask;
+    for (int i = first; i < first + lanes; ++i)
+      mask.push_back(i % step == 0 ? lanes + i / step : i - first);
+    const kernel::Value address = address_of(builder, storage, position.uniform_part() + first);
+    stores.emplace_back(address, shuffle(load(value.type(), address), value, std::move(mask)));
+  }
+  for (const auto& [address, blend] : stores) store(address, blend);
+}
+
 /// A strided read down a column can be a 4 by 4 transpose of four adjacent columns, whose loads the
 /// reads of the other three then share. Gives the column's place among the four, if that is known.
 std::optional<int> place_in_block(const Storage& storage, const Point& point,
@@ -213,6 +232,9 @@ void Storage::write(Builder& builder, const Point& point, const Element& element
   } else if (lanes == 1 || (has_even_lane_steps(position) && position.lane_step() == 1)) {
     store_elements(address_of(builder, *this, position.uniform_part()),
                    splat(stored_form(element, type), lanes));
+  } else if (owns_gaps && has_even_lane_steps(position) && position.lane_step() == strides.back() &&
+             strides.back() <= kShuffledStride && !is_complex(type)) {
+    store_blended(builder, *this, position, splat(stored_form(element, type).re, lanes));
   } else {
     const kernel::Values addresses = lane_addresses(builder, *this, position);
     for (int lane = 0; lane < lanes; ++lane)

@@ -31,6 +31,10 @@ struct Storage {
   /// Row-major scalars. Those that are lanes of one vector merge again when they are read.
   std::vector<Element> registers;
 
+  /// Set if nothing else writes between the elements of a strided row, so that a store may rewrite
+  /// what lies there.
+  bool owns_gaps = false;
+
   /// Row-major.
   static Storage at(kernel::Value pointer, const Shape& shape);
   static Storage in(ScratchPtr scratch, const Shape& shape);

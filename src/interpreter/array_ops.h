@@ -27,7 +27,8 @@ Literal bitcast_convert(const Node& node, const Literal& operand);
 Literal broadcast(const Node& node, const Literal& operand);
 Literal concatenate(const Node& node, Operands pieces);
 Literal dynamic_slice(const Node& node, const Literal& operand, Operands starts);
-Literal dynamic_update_slice(Literal operand, const Literal& update, Operands starts);
+Literal dynamic_update_slice(const Node& node, Literal operand, const Literal& update,
+                             Operands starts);
 Literal pad(const Node& node, const Literal& operand, const Literal& fill);
 Literal slice(const Node& node, const Literal& operand);
 Literal windows(const Node& node, const Literal& operand);

@@ -153,7 +153,7 @@ Literals run_node(const Node& node, Literals operands, const CustomCalls& custom
     case Op::Concatenate: return {concatenate(node, in)};
     case Op::DynamicSlice: return {dynamic_slice(node, in[0], in.subspan(1))};
     case Op::DynamicUpdateSlice:
-      return {dynamic_update_slice(std::move(operands[0]), in[1], in.subspan(2))};
+      return {dynamic_update_slice(node, std::move(operands[0]), in[1], in.subspan(2))};
     case Op::Gather: return {gather(node, in[0], in[1])};
     case Op::Pad: return {pad(node, in[0], in[1])};
     case Op::Reverse: return {reversed(in[0], node.attributes.list(Attr::Dimensions))};

@@ -4,6 +4,7 @@
 #include "interpreter/element.h"
 #include "interpreter/indexing.h"
 #include "ir/elements.h"
+#include "ir/patterns.h"
 #include "support/numbers.h"
 
 namespace tenfold::interpreter {
@@ -67,9 +68,15 @@ Literal dynamic_slice(const Node& node, const Literal& operand, Operands starts)
   return extract_block(sizes, operand, dynamic_block(operand.shape().dims(), starts, sizes));
 }
 
-Literal dynamic_update_slice(Literal operand, const Literal& update, Operands starts) {
+Literal dynamic_update_slice(const Node& node, Literal operand, const Literal& update,
+                             Operands starts) {
   const Dims& sizes = update.shape().dims();
-  const Placement to = dynamic_block(operand.shape().dims(), starts, sizes);
+  const Dims strides = update_strides(node);
+  Dims spans = sizes;
+  for (size_t axis = 0; axis < spans.size(); ++axis)
+    spans[axis] = (sizes[axis] - 1) * strides[axis] + 1;
+  const Placement to =
+      stepped(dynamic_block(operand.shape().dims(), starts, spans), sizes, strides);
   copy_block(sizes, update, Placement::in(sizes), operand, to);
   return operand;
 }

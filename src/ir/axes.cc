@@ -228,7 +228,8 @@ void dynamic_update_slice(RuleBuilder& r) {
     if (size == r.dims(0)[axis]) {
       r.tie(Parallel, r.across(axis));
     } else {
-      r.tie(size == 1 ? Parallel : Whole, {{0, axis}, {r.result(), axis}});
+      const bool can_split = size == 1 && !is_strided_update(r.node());
+      r.tie(can_split ? Parallel : Whole, {{0, axis}, {r.result(), axis}});
     }
   }
 }

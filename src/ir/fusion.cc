@@ -5,6 +5,7 @@
 #include "ir/axes.h"
 #include "ir/element_type.h"
 #include "ir/op_info.h"
+#include "ir/patterns.h"
 #include "support/numbers.h"
 
 namespace tenfold {
@@ -17,7 +18,8 @@ bool is_fusible(const Node& node) {
     case Op::Concatenate:
     case Op::Gather:
     case Op::DynamicSlice: return true;
-    case Op::DynamicUpdateSlice: return node.shape().element_count() <= kTinyElements;
+    case Op::DynamicUpdateSlice:
+      return node.shape().element_count() <= kTinyElements && !is_strided_update(node);
     case Op::Reduce: return product(reduced_dims(node)) <= kInlinedTerms;
     default: return has_trait(node.op, kElementwise) || has_trait(node.op, kView);
   }

@@ -144,6 +144,15 @@ std::optional<Literal> identity_of(Op combiner, ElementType type) {
   }
 }
 
+bool is_strided_update(const Node& update) {
+  return !update.attributes.list(Attr::Strides).empty();
+}
+
+Dims update_strides(const Node& update) {
+  return is_strided_update(update) ? update.attributes.list(Attr::Strides)
+                                   : Dims(update.shape().rank(), 1);
+}
+
 Dims scatter_window_sizes(const Node& scatter) {
   const Attributes& axes = scatter.attributes;
   Dims sizes(scatter.shape().rank(), 1);

@@ -24,6 +24,13 @@ std::optional<Literal> identity_of(Op combiner, ElementType type);
 /// The size of a scatter's windows along each axis of its results.
 Dims scatter_window_sizes(const Node& scatter);
 
+/// Whether a dynamic-update-slice has `strides`, and so spreads its update out as a strided slice
+/// would read it. HLO has no such attribute: the passes make it out of scatters.
+bool is_strided_update(const Node& update);
+
+/// The step between the elements that a dynamic-update-slice writes, along each axis.
+Dims update_strides(const Node& update);
+
 /// Whether a loop's body returns state `index` as it got it, if only through barriers.
 bool is_invariant(const Node& loop, size_t index);
 

@@ -4,6 +4,7 @@
 #include "cpu/emit/emitters.h"
 #include "cpu/tuning.h"
 #include "ir/cost.h"
+#include "ir/patterns.h"
 #include "support/numbers.h"
 
 namespace tenfold::cpu {
@@ -119,6 +120,9 @@ void emit_dynamic_update_slice(const Job& job) {
   // Seen from the slice's start, the array is addressed by the update's own points.
   Storage target = job.outputs[0];
   target.origin = target.origin - flatten(job.evaluator().slice_start(job.node()), target.strides);
+  const Dims steps = update_strides(job.node());
+  for (size_t axis = 0; axis < steps.size(); ++axis) target.strides[axis] *= steps[axis];
+  target.owns_gaps = !steps.empty() && steps.back() > 1 && job.outputs[0].strides.back() == 1;
   if (job.box.dims == update.dims() && job.emission.plan.target.is_tiny(update.shape())) {
     Evaluator evaluate = job.evaluator();
     for (const Chunk& chunk : chunks_of(job.builder().target(), update.type(), update.dims())) {

@@ -82,6 +82,7 @@ constexpr Spelling kSpellings[] = {
   {Op::Dot,                "operand_precision",             &kPrecisions, kSeveral,               "{default,default}"},
   {Op::Dot,                "algorithm",                     &kChoice,     Attr::DotAlgorithm,     "unset", kDotAlgorithmNames},
   {Op::DynamicSlice,       "dynamic_slice_sizes",           &kList,       Attr::SliceSizes,       kRequired},
+  {Op::DynamicUpdateSlice, "strides",                       &kList,       Attr::Strides,          "{}"},
   {Op::Eigh,               "lower",                         &kFlag,       Attr::Lower,            "false"},
   {Op::Fft,                "fft_type",                      &kChoice,     Attr::FftKind,          kRequired, kFftKinds},
   {Op::Fft,                "fft_length",                    &kList,       Attr::FftLength,        kRequired},

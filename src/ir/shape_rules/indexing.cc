@@ -101,6 +101,15 @@ Shapes infer_dynamic_update_slice(const NodeCheck& check) {
   const Shape& update = check.operand(1);
   check.require_operand(1, "the update", update.with_type(check.operand(0).type()));
   require_fits(check, "the update", update.dims());
+  if (!check.node().attributes.list(Attr::Strides).empty()) {
+    const Dims& strides = check.list(Attr::Strides, "strides", update.rank(), 1);
+    for (int64_t axis = 0; axis < update.rank(); ++axis) {
+      const int64_t steps = update.dim(axis) - 1;
+      const int64_t most = steps > 0 ? (check.operand(0).dim(axis) - 1) / steps : 1;
+      check.require(strides[axis] <= most, "strides is {}, but can be at most {} along axis {}",
+                    strides, most, axis);
+    }
+  }
   return {check.operand(0)};
 }
 

@@ -56,6 +56,14 @@ CleanIf clean_if(const Node& node, const Node& loop, const std::vector<CleanIf>&
     case Op::DynamicSlice: return operand(0);
     case Op::Pad:
     case Op::DynamicUpdateSlice: return both(operand(0), operand(1));
+    case Op::Scatter: {
+      // One that is always clean would hide from `either` which state a sum with it belongs to.
+      if (operand(0) == kAlways) return kUnknown;
+      const Function& region = *node.regions[0];
+      if (commutative_combiner(region) == Op::Add) return operand(0);
+      const bool replaces = region.results == Values{region.parameters[1]};
+      return replaces ? both(operand(0), operand(2)) : kUnknown;
+    }
     case Op::Select: return both(operand(1), operand(2));
     case Op::Add: return either(operand(0), operand(1));
     default: return kUnknown;
@@ -81,8 +89,20 @@ Values sparse_nodes(Value x) {
   return nodes;
 }
 
+/// Whether scatters and sums make `x` out of zeros, in at most `room` nodes.
+bool is_scattered_from_zeros(Value x, size_t& room) {
+  if (is_clean_zero(x)) return true;
+  if (room == 0) return false;
+  --room;
+  const Values& operands = x.node->operands;
+  if (x.op() != Op::Add)
+    return is_scattered_sum(*x.node) && is_scattered_from_zeros(operands[0], room);
+  return is_scattered_from_zeros(operands[0], room) && is_scattered_from_zeros(operands[1], room);
+}
+
 bool is_scatter_into_zeros(Value x) {
-  return is_scattered_sum(*x.node) && is_clean_zero(x.node->operands[0]);
+  size_t room = kMostSparseNodes;
+  return !is_clean_zero(x) && is_scattered_from_zeros(x, room);
 }
 
 bool is_sparse(Value x) {
@@ -143,7 +163,7 @@ Value add_in_windows(Rewriter& b, const Values& terms, size_t dense, Value is_di
       b, is_dirty, terms[dense],
       [](Rewriter& inner, Value x) { return inner.op(Op::Add, {x, inner.full_like(x, 0)}); },
       [](Rewriter&, Value x) { return x; });
-  if (is_scatter_into_zeros(sparse)) return add_scattered_sum(b, cleaned, *sparse.node);
+  if (is_scatter_into_zeros(sparse)) return add_scattered_sum(b, cleaned, sparse);
   return apply_in_windows(b, Op::Add, terms, cleaned, {}, sparse_nodes(sparse));
 }
 

@@ -5,6 +5,7 @@
 #include "ir/patterns.h"
 #include "passes/arrays.h"
 #include "passes/rules.h"
+#include "passes/simplify/lattices.h"
 #include "passes/simplify/patches.h"
 #include "support/numbers.h"
 
@@ -102,11 +103,15 @@ Replacement update_whole_array(Rewriter& /*b*/, const Node& node) {
 constexpr Rule kIndexingRules[] = {
     {"gather-to-dynamic-slice", Op::Gather, gather_to_dynamic_slice},
     {"scatter-to-update", Op::Scatter, scatter_to_update},
+    {"gather-to-strided-slice", Op::Gather, gather_to_strided_slice},
+    {"scatter-to-strided-update", Op::Scatter, scatter_to_strided_update},
     {"dynamic-slice-to-slice", Op::DynamicSlice, dynamic_slice_to_slice},
     {"dynamic-slice-of-broadcast", Op::DynamicSlice, dynamic_slice_of_broadcast},
     {"update-whole-array", Op::DynamicUpdateSlice, update_whole_array},
     {"select-in-windows", Op::Select, select_in_windows},
+    {"select-by-masking", Op::Select, select_by_masking},
     {"accumulate-in-windows", Op::While, accumulate_in_windows},
+    {"forward-updates", Op::While, forward_updates},
 };
 
 }  // namespace
