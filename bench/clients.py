@@ -1,7 +1,8 @@
-"""Programs that real libraries make: Diffrax, NumPyro and MuJoCo MJX. Run with --help."""
+"""Programs that real libraries make: Diffrax, NumPyro, BlackJAX and MuJoCo MJX. Run with --help."""
 
 from typing import Any
 
+import blackjax
 import diffrax
 import jax
 import jax.numpy as jnp
@@ -34,11 +35,12 @@ def solve_ode(change: Any, solver: Any, start: Array, rates: Array, times: Array
     ).ys
 
 
+def predator_prey(_: Any, y: Array, p: Array) -> Array:
+    return jnp.array([p[0] * y[0] - p[1] * y[0] * y[1], p[2] * y[0] * y[1] - p[3] * y[1]])
+
+
 @workload("clients", x64=True, tolerance=1e-6)
 def diffrax_tsit5(rng: Generator) -> Program:
-    def predator_prey(_: Array, y: Array, p: Array) -> Array:
-        return jnp.array([p[0] * y[0] - p[1] * y[0] * y[1], p[2] * y[0] * y[1] - p[3] * y[1]])
-
     def run(start: Array, rates: Array) -> Any:
         return solve_ode(predator_prey, diffrax.Tsit5(), start, rates, jnp.linspace(0, 140, 100))
 
@@ -126,6 +128,67 @@ def mjx_step(rng: Generator) -> Program:
 
     state = scene.qpos0, rng.normal(0, 0.1, scene.nv), rng.uniform(-1, 1, scene.nu)
     return step, tuple(array.astype(np.float32) for array in state)
+
+
+@workload("ensembles", x64=True, tolerance=1e-5)
+def diffrax_ensemble(rng: Generator) -> Program:
+    """1,000 adaptive solves, each of which takes its own steps."""
+
+    def solve(start: Array, rates: Array) -> Any:
+        return diffrax.diffeqsolve(
+            diffrax.ODETerm(predator_prey),
+            diffrax.Tsit5(),
+            t0=0,
+            t1=10,
+            dt0=0.1,
+            y0=start,
+            args=rates,
+            saveat=diffrax.SaveAt(ts=jnp.linspace(0, 10, 11)),
+            stepsize_controller=diffrax.PIDController(rtol=1e-6, atol=1e-6),
+        ).ys
+
+    return jax.vmap(solve), (rng.uniform(0.5, 2, (1000, 2)), rng.uniform(0.5, 1.5, (1000, 4)))
+
+
+@workload("ensembles", x64=True, tolerance=1e-5)
+def diffrax_sde_ensemble(rng: Generator) -> Program:
+    """1,000 paths of an SDE, each with its own Brownian tree."""
+
+    def solve(key: Array, start: Array) -> Any:
+        noise = diffrax.VirtualBrownianTree(0, 1, 1e-3, (2,), key)
+        terms: Any = diffrax.MultiTerm(
+            diffrax.ODETerm(lambda t, y, _: -y),
+            diffrax.ControlTerm(lambda t, y, _: jnp.diag(0.3 * jnp.cos(y)), noise),
+        )
+        return diffrax.diffeqsolve(terms, diffrax.Heun(), t0=0, t1=1, dt0=0.02, y0=start).ys
+
+    def run(seed: Array, starts: Array) -> Any:
+        return jax.vmap(solve)(jax.random.split(jax.random.key(seed), len(starts)), starts)
+
+    return run, (np.uint32(1), rng.standard_normal((1000, 2)))
+
+
+@workload("ensembles", x64=True, tolerance=1e-3)
+def blackjax_nuts_chains(rng: Generator) -> Program:
+    """64 chains, whose trajectories double a different number of times."""
+
+    def chain(key: Array, start: Array, scales: Array) -> Tree:
+        def log_density(x: Array) -> Array:
+            return -jnp.sum((x / scales) ** 2) / 2 - jnp.sum(x**4) / 20
+
+        nuts = blackjax.nuts(log_density, 0.2, jnp.ones(len(start)))
+
+        def step(state: Tree, key: Array) -> Tree:
+            state = nuts.step(key, state)[0]
+            return state, state.position
+
+        return lax.scan(step, nuts.init(start), jax.random.split(key, 20))[1]
+
+    def run(seed: Array, starts: Array, scales: Array) -> Tree:
+        keys = jax.random.split(jax.random.key(seed), len(starts))
+        return jax.vmap(chain, (0, 0, None))(keys, starts, scales)
+
+    return run, (np.uint32(1), rng.standard_normal((64, 10)), rng.uniform(0.5, 2, 10))
 
 
 if __name__ == "__main__":

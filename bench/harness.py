@@ -101,7 +101,7 @@ class Buffer(ctypes.Structure):
 
 
 def prepare_handwritten(name: str, arguments: Any, expected: Any) -> Callable[[], Any] | None:
-    """A call of the function of that name in handwritten.cc, if there is one and it is built."""
+    """A call of the function of that name in handwritten*.cc, if there is one and it is built."""
     try:
         function = native_library("handwritten")[name]
     except (AttributeError, KeyError, OSError):
@@ -113,7 +113,7 @@ def prepare_handwritten(name: str, arguments: Any, expected: Any) -> Callable[[]
 
     def call() -> Any:
         if not function(buffers):
-            raise ValueError(f"{name} in handwritten.cc is for other shapes than the workload's")
+            raise ValueError(f"{name} in C++ is for other shapes than the workload's")
         return arrays[len(inputs) :]
 
     return call
