@@ -71,6 +71,12 @@ std::vector<bool> remove_dead_code(const Function& function, Block& block,
   return used;
 }
 
+int64_t instruction_count(const Block& block) {
+  int64_t count = 0;
+  for_each_instruction(block, [&](const Instruction&) { ++count; });
+  return count;
+}
+
 double estimate_cost(const Block& block, const Target& target) {
   double total = 0;
   for (const Instruction* instruction : block) {

@@ -12,6 +12,9 @@ namespace tenfold::kernel {
 std::vector<bool> remove_dead_code(const Function& function, Block& block,
                                    std::span<Instruction* const> results = {});
 
+/// Nested ones included.
+int64_t instruction_count(const Block& block);
+
 /// Issue slots, with loops counted by their trips.
 double estimate_cost(const Block& block, const Target& target);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <new>
 #include <ranges>
 #include <unordered_map>
@@ -31,6 +32,28 @@ Values results_of(Value call) {
         call.builder().add({Opcode::Result, result->type, {call.instruction()}, position}));
   }
   return results;
+}
+
+/// Whether its code is hardly longer than a call of it.
+bool is_trivial(const Function& function) {
+  constexpr int64_t kMostInstructions = 10;
+  const auto is_straight = [](const Instruction* step) { return step->blocks.empty(); };
+  return std::ranges::all_of(function.body, is_straight) &&
+         std::ranges::count_if(function.body, std::not_fn(is_constant)) <= kMostInstructions;
+}
+
+/// Adds the body of a trivial function in the place of a call.
+void add_inline(Builder& builder, const Instruction& call) {
+  std::vector<Instruction*> copies(call.callee->instructions.size());
+  for (const Instruction* parameter : call.callee->parameters)
+    copies[parameter->id] = call.operands[parameter->immediate];
+  for (const Instruction* original : call.callee->body) {
+    Instruction copy = *original;
+    for (Instruction*& operand : copy.operands) operand = copies[operand->id];
+    const Value added = is_constant(original) ? builder.constant_bits(copy.type, copy.immediate)
+                                              : builder.add(std::move(copy));
+    copies[original->id] = added.instruction();
+  }
 }
 
 void clear_unused_data(Module& module) {
@@ -65,6 +88,7 @@ struct Builder::State {
   std::unordered_map<std::string, const Function*> by_signature;
   std::unordered_map<std::string_view, int64_t> small_data;
   std::unordered_map<const void*, int64_t> large_data;
+  int open_loops = 0;
 
   FunctionBuilder& current() { return *open_functions.back(); }
 
@@ -109,6 +133,13 @@ struct Builder::State {
     current().open_block(fence);
     body();
     return current().close_block();
+  }
+
+  Block build_loop_body(Body body) {
+    ++open_loops;
+    Block block = build_block(false, body);
+    --open_loops;
+    return block;
   }
 };
 
@@ -216,12 +247,12 @@ void Builder::for_range(Operand begin, Operand end, int64_t step, FunctionRef<vo
                        {function.import(first.instruction()), function.import(limit.instruction())},
                        step});
   ++loop->depth;  // As a value it is the counter, which lives in the block.
-  loop->blocks.push_back(state_->build_block(false, [&] { body({this, loop}); }));
+  loop->blocks.push_back(state_->build_loop_body([&] { body({this, loop}); }));
   function.append(loop);
 }
 
 void Builder::loop(Body body) {
-  add({.opcode = Opcode::Loop, .blocks = {state_->build_block(false, body)}});
+  add({.opcode = Opcode::Loop, .blocks = {state_->build_loop_body(body)}});
 }
 
 void Builder::break_if(Value condition) {
@@ -272,7 +303,9 @@ Values Builder::call_if(Value condition, const Values& otherwise, std::string_vi
 void Builder::outline(std::string_view name, Body body) {
   state_->open_function(name);
   body();
-  add(state_->close_function(Opcode::Run));
+  Instruction call = state_->close_function(Opcode::Run);
+  if (state_->open_loops > 0 && is_trivial(*call.callee)) return add_inline(*this, call);
+  add(std::move(call));
 }
 
 void Builder::parallel_for(std::string_view name, Value runtime, int64_t count,

@@ -79,7 +79,8 @@ class Builder {
                  const Values& arguments, PureBody body);
 
   /// Runs `body` as a function of its own. The outer values that it uses become arguments, and
-  /// equal functions are kept once. It may not use outer variables.
+  /// equal functions are kept once. It may not use outer variables. In a loop, a body of a few
+  /// instructions stays inline.
   void outline(std::string_view name, Body body);
   /// Like `outline`, for each index below `count`, on any of the runtime's workers.
   void parallel_for(std::string_view name, Value runtime, int64_t count,

@@ -1,11 +1,14 @@
 #include "kernel/split.h"
 
 #include <algorithm>
+#include <bit>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
 #include "kernel/analysis.h"
+#include "kernel/pieces.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 
@@ -14,12 +17,7 @@ namespace {
 
 /// A function with more calls is split too: register allocation is slowest across calls.
 constexpr int64_t kManyCalls = 1'000;
-constexpr int64_t kPieceInstructions = 500;
 constexpr int64_t kLocalAlignment = 64;
-
-/// An instruction's home is the piece that it moves to, counted from 1, or the trunk: what remains
-/// of the original function.
-constexpr int kTrunk = 0;
 
 using Functions = std::vector<std::unique_ptr<Function>>;
 
@@ -35,66 +33,41 @@ bool is_long(const Function& function) {
   return calls > kManyCalls || instruction_count(function.body) > kLongFunction;
 }
 
-/// Whether it may leave a loop around it.
-bool breaks_out(const Instruction& instruction) {
-  if (instruction.opcode != Opcode::If) return instruction.opcode == Opcode::BreakIf;
-  return std::ranges::any_of(instruction.blocks, [](const Block& block) {
-    return std::ranges::any_of(block, [](const Instruction* inner) { return breaks_out(*inner); });
-  });
-}
-
-/// Which piece each instruction goes to, and which values are used outside their own.
-class Homes {
+/// Memory for the values that cross cuts. The slot of a dead one is used again, which keeps the
+/// frame in the cache and a task's stack small.
+class FrameLayout {
  public:
-  explicit Homes(const Function& function)
-      : homes_(function.instructions.size(), kTrunk), is_shared_(homes_.size()) {
-    assign(function.body);
-    for_each_instruction(function.body,
-                         [&](const Instruction& user) { note_uses(user.operands, of(user)); });
-    note_uses(function.results, kTrunk);
+  int64_t bytes() const { return bytes_; }
+
+  int64_t reserve(int64_t bytes, int64_t alignment) {
+    const int64_t slot = round_up(bytes_, alignment);
+    bytes_ = slot + bytes;
+    return slot;
   }
 
-  int of(const Instruction& instruction) const { return homes_[instruction.id]; }
-  bool is_shared(const Instruction& value) const { return is_shared_[value.id]; }
+  /// The calls come in the order of `first`.
+  int64_t lend(Type type, int64_t first, int64_t last) {
+    const auto bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(bytes_of(type)));
+    std::multimap<int64_t, int64_t>& slots = slots_by_last_use_[bytes];
+    const bool has_free_slot = !slots.empty() && slots.begin()->first < first;
+    const int64_t slot = has_free_slot ? slots.extract(slots.begin()).mapped()
+                                       : reserve(bytes, std::min(bytes, kLocalAlignment));
+    slots.emplace(last, slot);
+    return slot;
+  }
 
  private:
-  void assign(const Block& block) {
-    int64_t room = 0;
-    for (Instruction* instruction : block) {
-      const Block alone = {instruction};
-      const int64_t size = instruction_count(alone);
-      if (size > kPieceInstructions || breaks_out(*instruction)) {
-        for (const Block& nested : instruction->blocks) assign(nested);
-        room = 0;
-        continue;
-      }
-      // The results of a call follow it, and cannot be parted from it.
-      if (size > room && instruction->opcode != Opcode::Result) {
-        ++pieces_;
-        room = kPieceInstructions;
-      }
-      room -= size;
-      for_each_instruction(alone, [&](const Instruction& moved) { homes_[moved.id] = pieces_; });
-    }
-  }
-
-  void note_uses(const std::vector<Instruction*>& values, int home) {
-    for (const Instruction* value : values) {
-      if (of(*value) != home) is_shared_[value->id] = true;
-    }
-  }
-
-  std::vector<int> homes_;
-  std::vector<bool> is_shared_;
-  int pieces_ = 0;
+  int64_t bytes_ = 0;
+  /// For each size.
+  std::map<int64_t, std::multimap<int64_t, int64_t>> slots_by_last_use_;
 };
 
 /// Writes a function anew, as a trunk that calls pieces. All of them share one frame of memory.
 class Splitter {
  public:
-  Splitter(Function& function, Functions& pieces)
+  Splitter(Function& function, bool repeats, Functions& pieces)
       : source_(std::exchange(function, {})),
-        homes_(source_),
+        cuts_(source_, repeats),
         copies_(source_.instructions.size()),
         slots_(source_.instructions.size()),
         pieces_(pieces),
@@ -116,8 +89,8 @@ class Splitter {
     copy_block(body, source_.body);
     for (const Instruction* result : source_.results)
       function.results.push_back(value_of(body, *result));
-    if (!spare) trunk_.frame->immediate = frame_bytes_;
-    return frame_bytes_;
+    if (!spare) trunk_.frame->immediate = layout_.bytes();
+    return layout_.bytes();
   }
 
  private:
@@ -146,13 +119,12 @@ class Splitter {
     return add(block, {Opcode::Offset, Scalar::Pointer, {pointer, distance}});
   }
 
-  void reserve(const Instruction& owner, int64_t bytes, int64_t alignment) {
-    slots_[owner.id] = round_up(frame_bytes_, alignment);
-    frame_bytes_ = slots_[owner.id] + bytes;
+  void lend_slot(const Instruction& owner) {
+    slots_[owner.id] = layout_.lend(owner.type, cuts_.position(owner), cuts_.last_use(owner));
   }
 
-  Instruction* slot_of(Block& block, const Instruction& owner, int64_t distance = 0) {
-    return offset(block, current().frame, slots_[owner.id] + distance);
+  Instruction* slot_of(Block& block, const Instruction& owner) {
+    return offset(block, current().frame, slots_[owner.id]);
   }
 
   void store(Block& block, Instruction* pointer, Instruction* value) {
@@ -160,30 +132,30 @@ class Splitter {
   }
 
   void share(Block& block, const Instruction& value) {
-    if (!homes_.is_shared(value)) return;
+    if (!cuts_.is_shared(value)) return;
     TENFOLD_ASSERT(value.type.scalar != Scalar::Void);
-    reserve(value, bytes_of(value.type), value.type.bytes());
+    lend_slot(value);
     store(block, slot_of(block, value), copies_[value.id]);
   }
 
   /// Whether it lives in the shared frame, because it may outlive the stack of its piece.
   bool is_frame_memory(const Instruction& value) const {
     return value.opcode == Opcode::Local || value.opcode == Opcode::Table ||
-           (value.opcode == Opcode::Variable && homes_.is_shared(value));
-  }
-
-  static bool is_made_where_used(const Instruction& value) {
-    return value.opcode == Opcode::Constant || value.opcode == Opcode::Data;
+           (value.opcode == Opcode::Variable && cuts_.is_shared(value));
   }
 
   Instruction* fetch(Block& block, const Instruction& value) {
-    if (is_made_where_used(value)) return add(block, value);
+    if (is_rematerialized(value)) {
+      Instruction again = value;
+      for (Instruction*& operand : again.operands) operand = value_of(block, *operand);
+      return add(block, std::move(again));
+    }
     Instruction* slot = slot_of(block, value);
     return is_frame_memory(value) ? slot : add(block, {Opcode::Load, value.type, {slot}});
   }
 
   Instruction* value_of(Block& block, const Instruction& value) {
-    if (copies_[value.id] != nullptr && homes_.of(value) == current().home)
+    if (copies_[value.id] != nullptr && cuts_.home_of(value) == current().home)
       return copies_[value.id];
     if (!piece_) return fetch(block, value);
     Instruction*& imported = piece_->imported[value.id];
@@ -191,19 +163,14 @@ class Splitter {
     return imported;
   }
 
-  void copy_table(Block& block, const Instruction& table) {
-    reserve(table, 0, kLocalAlignment);
-    for (const Instruction* entry : table.operands) {
-      Instruction* value = value_of(block, *entry);
-      store(block, slot_of(block, table, frame_bytes_ - slots_[table.id]), value);
-      frame_bytes_ += bytes_of(entry->type);
-    }
-  }
-
   void place_in_frame(Block& block, const Instruction& memory) {
-    if (memory.opcode == Opcode::Table) return copy_table(block, memory);
-    if (memory.opcode == Opcode::Local) return reserve(memory, memory.immediate, kLocalAlignment);
-    reserve(memory, bytes_of(memory.type), memory.type.bytes());
+    if (memory.opcode == Opcode::Variable) return lend_slot(memory);
+    slots_[memory.id] = layout_.reserve(memory.immediate, kLocalAlignment);
+    for (const Instruction* entry : memory.operands) {  // of a table
+      Instruction* value = value_of(block, *entry);
+      store(block, offset(block, current().frame, layout_.reserve(bytes_of(entry->type), 1)),
+            value);
+    }
   }
 
   Opcode opcode_of_copy(const Instruction& original) const {
@@ -213,7 +180,7 @@ class Splitter {
   }
 
   void copy(Block& block, const Instruction& original) {
-    if (is_made_where_used(original)) return;
+    if (original.operands.empty() && is_rematerialized(original)) return;
     if (is_frame_memory(original)) return place_in_frame(block, original);
     Instruction* copied = copies_[original.id] = create({.opcode = opcode_of_copy(original),
                                                          .type = original.type,
@@ -234,13 +201,13 @@ class Splitter {
 
   void copy_block(Block& block, const Block& original) {
     for (auto next = original.begin(); next != original.end();) {
-      const int home = homes_.of(**next);
+      const int home = cuts_.home_of(**next);
       if (home == current().home) {
         copy(block, **next++);
         continue;
       }
       Block& piece = open_piece(home);
-      while (next != original.end() && homes_.of(**next) == home) copy(piece, **next++);
+      while (next != original.end() && cuts_.home_of(**next) == home) copy(piece, **next++);
       close_and_call_piece(block);
     }
   }
@@ -248,7 +215,7 @@ class Splitter {
   Block& open_piece(int home) {
     Function& function = *pieces_.emplace_back(std::make_unique<Function>());
     function.name = text("{}.piece.{}", source_.name, home);
-    function.is_cold = true;
+    function.is_cold = !cuts_.is_hot(home);
     piece_ = Part{&function, home};
     piece_->frame = create({Opcode::Parameter, Scalar::Pointer});
     function.parameters = {piece_->frame};
@@ -260,6 +227,7 @@ class Splitter {
     const bool may_fail = current().may_fail;
     const Instruction success{Opcode::Constant, Scalar::S32};
     if (may_fail) callee.results = {add(callee.body, success)};
+    remove_dead_code(callee, callee.body, callee.results);
     piece_.reset();
 
     Instruction* call =
@@ -271,11 +239,11 @@ class Splitter {
   }
 
   const Function source_;
-  const Homes homes_;
+  const Pieces cuts_;
   /// By id: each value in its own home, and its place in the frame.
   std::vector<Instruction*> copies_;
   std::vector<int64_t> slots_;
-  int64_t frame_bytes_ = 0;
+  FrameLayout layout_;
   Functions& pieces_;
   Part trunk_;
   std::optional<Part> piece_;
@@ -283,19 +251,14 @@ class Splitter {
 
 }  // namespace
 
-int64_t instruction_count(const Block& block) {
-  int64_t count = 0;
-  for_each_instruction(block, [&](const Instruction&) { ++count; });
-  return count;
-}
-
 int64_t split_long_functions(Module& module, SpareMemory spare) {
   Functions functions;
   int64_t spare_bytes = 0;
   for (std::unique_ptr<Function>& function : module.functions) {
     if (is_long(*function)) {
-      Splitter splitter(*function, functions);
-      if (&function == &module.functions.back()) {
+      const bool is_entry = &function == &module.functions.back();
+      Splitter splitter(*function, /*repeats=*/!is_entry, functions);
+      if (is_entry) {
         spare_bytes = round_up(splitter.run(spare), kLocalAlignment);
       } else {
         splitter.run(std::nullopt);

@@ -17,11 +17,9 @@ struct SpareMemory {
   int64_t offset = 0;
 };
 
-/// Outlines the code of each very long function into short, cold ones. Values pass between the
-/// pieces through memory: the entry's through `spare`, so that the stack does not grow with the
-/// program. Returns how many bytes of that are used.
+/// Outlines the code of each very long function into short ones, of which those that run once are
+/// cold. Values pass between the pieces through memory: the entry's through `spare`, so that the
+/// stack does not grow with the program. Returns how many bytes of that are used.
 int64_t split_long_functions(Module& module, SpareMemory spare);
-
-int64_t instruction_count(const Block& block);
 
 }  // namespace tenfold::kernel

@@ -13,6 +13,7 @@
 #include <new>
 #include <tuple>
 
+#include "kernel/analysis.h"
 #include "kernel/split.h"
 #include "llvm/backend.h"
 #include "llvm/machine.h"

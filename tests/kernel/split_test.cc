@@ -3,7 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cstring>
+#include <vector>
 
+#include "kernel/analysis.h"
 #include "kernel/builder.h"
 #include "llvm/backend.h"
 
@@ -28,6 +31,7 @@ class SplitTest : public testing::Test {
     const int64_t bytes = split_long_functions(module, {.parameter = 1, .offset = kTaken});
     for (const auto& function : module.functions)
       EXPECT_LT(instruction_count(function->body), 2'000) << function->name;
+    for (const auto& function : module.functions) hot_functions += function->is_cold ? 0 : 1;
     alignas(64) std::array<char, 4096> spare{};
     EXPECT_LE(kTaken + bytes, std::ssize(spare));
     const backend::LoadedCode code(module, machine);
@@ -42,6 +46,7 @@ class SplitTest : public testing::Test {
   backend::Machine machine = backend::find_machine();
   Builder b{machine.target, "entry", std::array<Type, 2>{Scalar::Pointer, Scalar::Pointer}};
   std::array<uint32_t, 4> cells = {5, 0, 0, 0};
+  int hot_functions = 0;
 };
 
 TEST_F(SplitTest, KeepsValuesTablesAndLocalsAcrossPieces) {
@@ -56,6 +61,7 @@ TEST_F(SplitTest, KeepsValuesTablesAndLocalsAcrossPieces) {
   store(cell(3), load(Scalar::U32, local));
   EXPECT_EQ(run(), 0);
   EXPECT_EQ(cells, (std::array<uint32_t, 4>{5, stirred(5U), 7, 8}));
+  EXPECT_EQ(hot_functions, 0);
 }
 
 TEST_F(SplitTest, CutsTheBodyOfALoopThatBreaks) {
@@ -67,6 +73,49 @@ TEST_F(SplitTest, CutsTheBodyOfALoopThatBreaks) {
   store(cell(1), x.get());
   EXPECT_EQ(run(), 0);
   EXPECT_EQ(cells[1], stirred(stirred(stirred(5U)) + 1) + 2);
+}
+
+TEST_F(SplitTest, GivesGoodCodeToAShortLoopOfUnknownLength) {
+  const Variable x(stirred(load(Scalar::U32, cell(0))));
+  b.for_range(convert(load(Scalar::U32, cell(0)), Scalar::S64), [&](Value) { x.set(x.get() * 3); });
+  store(cell(1), x.get());
+  EXPECT_EQ(run(), 0);
+  EXPECT_EQ(cells[1], stirred(5U) * 243);
+  EXPECT_EQ(hot_functions, 1);
+}
+
+// With a slot for each vector that crosses a cut, the frame would outgrow the spare memory.
+TEST_F(SplitTest, ReusesSlotsButKeepsThoseThatALoopReadsAgain) {
+  const auto mixed = [](auto x, auto early) {
+    std::array<decltype(x), 8> state;
+    state.fill(x + early);
+    for (int step = 0; step < kSteps; ++step)
+      state[step % 8] = state[step % 8] * 33 + state[(step + 7) % 8];
+    return state[(kSteps - 1) % 8];
+  };
+  const Value early = splat(load(Scalar::U32, cell(0)), 16);
+  const Variable x(early);
+  b.for_range(3, [&](Value) { x.set(mixed(x.get(), early)); });
+  store(cell(1), extract(x.get(), 15));
+  EXPECT_EQ(run(), 0);
+  EXPECT_EQ(cells[1], mixed(mixed(mixed(5U, 5U), 5U), 5U));
+  EXPECT_GT(hot_functions, 20);
+}
+
+// The addresses are hoisted out of the loop, and the outlined bodies stay inline.
+TEST_F(SplitTest, PassesNoFixedAddressesThroughTheFrame) {
+  std::vector<uint32_t> array(kSteps, 1);
+  const void* address = array.data();
+  std::memcpy(cells.data(), static_cast<const void*>(&address), sizeof address);
+  const Value start = load(Scalar::Pointer, cell(0));
+  b.for_range(2, [&](Value) {
+    for (int i = 0; i < kSteps; ++i) {
+      const Value place = offset(start, 4 * i);
+      b.outline("add", [&] { store(place, load(Scalar::U32, place) + i); });
+    }
+  });
+  EXPECT_EQ(run(), 0);
+  for (int i = 0; i < kSteps; ++i) ASSERT_EQ(array[i], 1 + 2 * i);
 }
 
 TEST_F(SplitTest, PassesAStatusOutOfAPiece) {
