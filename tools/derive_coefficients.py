@@ -244,6 +244,12 @@ POLYNOMIALS: list[tuple[str, str, Fit | None, Fit | None]] = [
         odd(mp.atan, 1, 20, F64),
     ),
     (
+        "ShortAtan",
+        "atan(x) = x + x^3 P(x^2) for |x| <= 0.6",
+        odd(mp.atan, 0.6, 6, F32),
+        odd(mp.atan, 0.6, 14, F64),
+    ),
+    (
         "Sinh",
         "sinh(x) = x + x^3 P(x^2) for |x| <= 1",
         odd(mp.sinh, 1, 4, F32),
@@ -253,7 +259,7 @@ POLYNOMIALS: list[tuple[str, str, Fit | None, Fit | None]] = [
         "Tanh",
         "tanh(x) = x + x^3 P(x^2) for |x| <= 1",
         odd(mp.tanh, 1, 7, F32),
-        odd(mp.tanh, 1, 15, F64),
+        None,
     ),
     (
         "Erf",

@@ -88,10 +88,10 @@ Value inward_scale(Value magnitude, int shift) {
   return select(magnitude < 1.0, constant_like(magnitude, two_to(shift)), two_to(-shift));
 }
 
-Value scale_for_squares(Value x, Value y) {
+Value scale_for_squares(Value x, Value y, double power) {
   const Value larger = max(abs(x), abs(y));
   return select(is_outside(larger, 0x1p-400, 0x1p400),
-                inward_scale(larger, kScaleForSquaresExponent), 1.0);
+                inward_scale(larger, static_cast<int>(kScaleForSquaresExponent * power)), 1.0);
 }
 
 Value widen(Value x) {

@@ -39,7 +39,8 @@ Value is_outside(Value x, double low, double high);
 /// towards the middle.
 Value inward_scale(Value magnitude, int shift);
 /// For f64: 1, or such a scale if the square of the larger of `x` and `y` is nearly out of range.
-Value scale_for_squares(Value x, Value y);
+/// Asking for its `power` of -1 or -1/2 saves a division.
+Value scale_for_squares(Value x, Value y, double power = 1);
 inline constexpr int kScaleForSquaresExponent = 600;
 
 Value widen(Value x);

@@ -122,6 +122,21 @@ inline constexpr double kAtanF64[] = {
 };
 inline constexpr Series kAtan = {kAtanF32, kAtanF64};
 
+// atan(x) = x + x^3 P(x^2) for |x| <= 0.6.
+// Error: 2^-28.6 and 2^-59.4.
+inline constexpr double kShortAtanF32[] = {
+    -0x1.555538p-2, 0x1.998cfp-3, -0x1.23a56ep-3,
+    0x1.b6cfb8p-4, -0x1.28637p-4, 0x1.e448eap-6,
+};
+inline constexpr double kShortAtanF64[] = {
+    -0x1.5555555555542p-2, 0x1.99999999972eap-3, -0x1.24924923b90cbp-3,
+    0x1.c71c7179df351p-4, -0x1.745d0f1b457fcp-4, 0x1.3b132194001ddp-4,
+    -0x1.110a4b458258ep-4, 0x1.e16dd4f1913efp-5, -0x1.ac57d4b6c7c53p-5,
+    0x1.7949d18011511p-5, -0x1.39549a3d2459cp-5, 0x1.bcf9d1aa9fba4p-6,
+    -0x1.c8ed3bf282a5ap-7, 0x1.e4c52f06a875ep-9,
+};
+inline constexpr Series kShortAtan = {kShortAtanF32, kShortAtanF64};
+
 // sinh(x) = x + x^3 P(x^2) for |x| <= 1.
 // Error: 2^-31.4 and 2^-61.5.
 inline constexpr double kSinhF32[] = {
@@ -136,20 +151,13 @@ inline constexpr double kSinhF64[] = {
 inline constexpr Series kSinh = {kSinhF32, kSinhF64};
 
 // tanh(x) = x + x^3 P(x^2) for |x| <= 1.
-// Error: 2^-27.7 and 2^-56.2.
+// Error: 2^-27.7.
 inline constexpr double kTanhF32[] = {
     -0x1.55553cp-2, 0x1.110be6p-3, -0x1.b96288p-5,
     0x1.600bd8p-6, -0x1.04676p-7, 0x1.2db7f2p-9,
     -0x1.7807f8p-12,
 };
-inline constexpr double kTanhF64[] = {
-    -0x1.555555555550fp-2, 0x1.111111110d7f1p-3, -0x1.ba1ba1b810c27p-5,
-    0x1.664f4836ab54fp-6, -0x1.226e2ebffe81dp-7, 0x1.d6d31003ebbb3p-9,
-    -0x1.7d9bcc797a607p-10, 0x1.35213f77f5806p-11, -0x1.f336906e3a69fp-13,
-    0x1.8d7bc820cb108p-14, -0x1.2eb5d3d03b356p-15, 0x1.9e16880f712bp-17,
-    -0x1.caf23f69acb55p-19, 0x1.5f56c0658151dp-21, -0x1.0d390dc7b3a4p-24,
-};
-inline constexpr Series kTanh = {kTanhF32, kTanhF64};
+inline constexpr Series kTanh = {kTanhF32, {}};
 
 // erf(x) = x + x P(x^2) for |x| <= 7/8.
 // Error: 2^-30.1 and 2^-56.3.

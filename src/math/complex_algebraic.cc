@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "math/complex_parts.h"
+#include "math/power.h"
 #include "math/real.h"
 
 namespace tenfold::math {
@@ -76,7 +77,8 @@ Value is_extreme(const Complex& z) {
 Complex sqrt_f64(const Complex& z) {
   const Value scale = scale_for_squares(z.re, z.im);
   const Complex safe = scaled(z, scale);
-  const Value larger = sqrt(0.5 * (abs(safe.re) + hypot(safe.re, safe.im))) / sqrt(scale);
+  const Value larger =
+      sqrt(0.5 * (abs(safe.re) + hypot(safe.re, safe.im))) * scale_for_squares(z.re, z.im, -0.5);
   const Value smaller = select(is_zero(z), 0.0, abs(z.im) / (larger + larger));
   const Complex root = choose(z.re < 0.0, {smaller, larger}, {larger, smaller});
   return choose(is_infinite(z.im), {abs(z.im), z.im}, {root.re, copy_sign(root.im, z.im)});
@@ -130,6 +132,11 @@ Complex operator/(const Complex& a, const Complex& b) {
 }
 
 Complex sign(const Complex& z) {
+  if (is_f32(z.re)) {
+    return call_in_f64("complex.sign", z, [](const Complex& u) {
+      return scaled(u, select(is_infinite(u), 0.0, rsqrt_for_f32(u.re * u.re + u.im * u.im)));
+    });
+  }
   return call_in_f64("complex.sign", z, [](const Complex& u) {
     const Complex safe = scaled(u, scale_for_squares(u.re, u.im));
     const Value length = hypot(safe.re, safe.im);

@@ -42,6 +42,15 @@ Complex expm1_f64(const Complex& z) {
   return {select((abs(z.re) < 1.0) & (cosine > 0.0), near, power.re - 1.0), power.im};
 }
 
+// With f64's bits to spare, subtracting 1 loses too many only where a short series is enough.
+Complex expm1_for_c64(const Complex& z) {
+  const Complex power = exp_f64(z);
+  const Value sine = sin(z.im);
+  const Value near = z.re * (1.0 + 0.5 * z.re) - (0.5 + 0.5 * z.re) * sine * sine;
+  const Value is_near = (abs(z.re) + abs(sine) < 0x1p-13) & (power.re > 0.0);
+  return {select(is_near, near, power.re - 1.0), power.im};
+}
+
 Complex logistic_f64(const Complex& z) {
   const Complex one = {constant_like(z.re, 1), constant_like(z.re, 0)};
   const Value is_left = z.re < 0.0;
@@ -62,6 +71,12 @@ Complex hyperbolic(Hyperbolic which, const Complex& z) {
   return keep_infinite(result, is_infinite(z.re), z.im);
 }
 
+// tanh keeps each axis, whatever the other part is.
+Complex keep_zeros(const Complex& z, const Complex& result) {
+  return {select(equal(z.re, 0.0), z.re, copy_sign(result.re, z.re)),
+          select(equal(z.im, 0.0), z.im, result.im)};
+}
+
 // (sinh x cosh x + i sin y cos y) / (sinh^2 x + cos^2 y), whose denominator cannot cancel.
 Complex tanh_f64(const Complex& z) {
   const Value sine = sin(z.im);
@@ -74,13 +89,23 @@ Complex tanh_f64(const Complex& z) {
   // With cosh derived from sinh, the error of sinh largely cancels in the quotient.
   const Pair re = exact_product(s, sqrt(multiply_add(s, s, 1.0))) / denominator;
   const Pair im = exact_product(sine, cosine) / denominator;
-  const Complex near = {select(equal(z.re, 0.0), z.re, copy_sign(re.rounded(), z.re)),
-                        select(equal(z.im, 0.0), z.im, copy_sign(im.rounded(), im.high))};
+  const Complex near = keep_zeros(z, {re.rounded(), copy_sign(im.rounded(), im.high)});
 
   const Value is_far = (abs(z.re) > 22.0) & (is_finite(z.im) | is_infinite(z.re));
   const Value decay = exp(-2.0 * abs(z.re));
   return choose(is_far, {copy_sign(1.0, z.re), absorbing_product(4.0 * sine * cosine, decay)},
                 near);
+}
+
+// The same formula. An f32 result stops changing long before the square overflows in f64.
+Complex tanh_for_c64(const Complex& z) {
+  const Value x = min(300.0, abs(z.re));
+  const Value s = sinh(x);
+  const Value cosine = cos(z.im);
+  const Value inverse = 1.0 / multiply_add(s, s, cosine * cosine);
+  const Value im = sin(z.im) * cosine * inverse;
+  const Complex limit = {constant_like(x, 1), select(is_nan(im), 0.0, im)};
+  return keep_zeros(z, choose(is_infinite(z.re), limit, {s * cosh(x) * inverse, im}));
 }
 
 }  // namespace
@@ -96,7 +121,7 @@ Complex exp2(const Complex& z) {
 }
 
 Complex expm1(const Complex& z) {
-  return call_in_f64("complex.expm1", z, expm1_f64);
+  return call_in_f64("complex.expm1", z, is_f32(z.re) ? expm1_for_c64 : expm1_f64);
 }
 
 Complex logistic(const Complex& z) {
@@ -114,7 +139,7 @@ Complex cosh(const Complex& z) {
 }
 
 Complex tanh(const Complex& z) {
-  return call_in_f64("complex.tanh", z, tanh_f64);
+  return call_in_f64("complex.tanh", z, is_f32(z.re) ? tanh_for_c64 : tanh_f64);
 }
 
 Complex sin(const Complex& z) {

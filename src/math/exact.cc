@@ -51,6 +51,34 @@ Value remainder_f64(Value x, Value y) {
   return select(divides, copy_sign(rest, x), select(is_defined, x, NAN));
 }
 
+Value any_remainder(Value x, Value y) {
+  const auto body = [](const Values& in) {
+    return Values{round_like(in[0], remainder_f64(widen(in[0]), widen(in[1])))};
+  };
+  return x.builder().call("remainder", {x, y}, body).front();
+}
+
+// While floats hold every whole number, the rounded quotient is right or one too large. Either
+// leaves a remainder that a float holds, so one FMA finds it.
+Value remainder_by_fma(Value x, Value y) {
+  const Value rest = fma(-trunc(abs(x) / abs(y)), abs(y), abs(x));
+  const Value usual = copy_sign(select(rest < 0.0, rest + abs(y), rest), x);
+  const auto is_rare = [](const Values& in) {
+    const double all_whole = two_to(mantissa_bits(in[0]));
+    // A tiny divisor may leave a subnormal rest, which flushing would lose.
+    return is_outside(abs(in[1]), smallest_normal(in[1]) * all_whole, INFINITY) |
+           ~(abs(in[0]) / abs(in[1]) < all_whole);
+  };
+  const auto general = [](const Values& in) { return Values{any_remainder(in[0], in[1])}; };
+  return patch({usual}, {x, y}, {"remainder.rare", is_rare, general}).front();
+}
+
+// Dividing by such a number neither overflows nor rounds the whole part.
+bool is_whole_power_of_two(double number) {
+  int exponent = 0;
+  return std::frexp(number, &exponent) == 0.5 && exponent > 0;
+}
+
 }  // namespace
 
 Value is_nan(Value x) {
@@ -119,11 +147,12 @@ Value round_away_from_zero(Value x) {
 }
 
 Value remainder(Value x, Value y) {
-  const auto body = [](const Values& in) {
-    const Value result = remainder_f64(widen(in[0]), widen(in[1]));
-    return Values{convert(result, in[0].type().scalar)};
-  };
-  return x.builder().call("remainder", with_equal_lanes({x, y}), body).front();
+  const Values in = with_equal_lanes({x, y});
+  const double period = std::abs(y.float_constant().value_or(0));
+  if (is_whole_power_of_two(period) && 1 / period >= smallest_normal(x)) {
+    return copy_sign(in[0] - trunc(in[0] * (1 / period)) * period, in[0]);
+  }
+  return has_fma(x) ? remainder_by_fma(in[0], in[1]) : any_remainder(in[0], in[1]);
 }
 
 }  // namespace tenfold::math

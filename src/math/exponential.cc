@@ -173,12 +173,17 @@ Value logistic(Value x) {
 Value tanh(Value x) {
   if (is_f32(x) && !has_fma(x)) return narrow(tanh(widen(x)));
 
-  // From 1 on, tanh(a) = 1 - 2/(e^2a + 1) damps the errors of the exponential fourfold.
   const Value a = abs(x);
   const Value doubled = min(saturation(x), a + a);
   const ReducedPower reduction = reduce_power(doubled, exponent_bias(x));
   const Value r = is_f32(x) ? fma(reduction.n, -ln2, doubled) : reduction.rounded_r;
   const Value scale = power_of_two(reduction.biased);
+  if (!is_f32(x)) {
+    const Value growth = multiply_add(r * r, polynomial(r, kExpm1), r);
+    const Value less_one = multiply_add(scale, growth, scale - 1.0);
+    return copy_sign(less_one / (less_one + 2.0), x);
+  }
+  // From 1 on, tanh(a) = 1 - 2/(e^2a + 1) damps the errors of the exponential fourfold.
   const Value slope = multiply_add(polynomial(r, kExp), r, 1.0);
   const Value denominator = multiply_add(slope, r * scale, scale + 1.0);
   return copy_sign(select(a < 1.0, odd_polynomial(a, kTanh), 1.0 - 2.0 / denominator), x);

@@ -4,7 +4,7 @@
 namespace tenfold::math {
 namespace {
 
-// quarters pi/2 + angle, with one rounding of the result's size. `quarters` is 0, 1 or 2.
+// quarters pi/2 + angle, with one rounding of the result's size. `quarters` is 0, 1/2, 1 or 2.
 Value add_quarter_turns(Value quarters, const Pair& angle) {
   const std::span<const double> half_pi = kHalfPi(quarters);
   const Pair sum = exact_ordered_sum(quarters * half_pi[0], angle.high);
@@ -66,8 +66,17 @@ Value atan2(Value y, Value x) {
   return copy_sign(add_quarter_turns(quarters, {head, head * z * curve}), y);
 }
 
+// Measures the angle from the nearest of the axes and the diagonal. Where the quotient rounds, it
+// is much smaller than the result, so f32 needs no wider arithmetic.
 Value atan(Value x) {
-  return atan2(x, constant_like(x, 1));
+  const Value a = abs(x);
+  const Value is_turned = a > 0.6;
+  const Value is_steep = a > 1 / 0.6;
+  const Value t = select(is_steep, -1.0, select(is_turned, a - 1.0, a)) /
+                  select(is_steep, a, select(is_turned, a + 1.0, 1.0));
+  const Value quarters = select(is_steep, 1.0, select(is_turned, constant_like(x, 0.5), 0.0));
+  const Value z = t * t;
+  return copy_sign(add_quarter_turns(quarters, {t, t * z * polynomial(z, kShortAtan)}), x);
 }
 
 }  // namespace tenfold::math

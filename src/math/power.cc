@@ -1,4 +1,6 @@
 // Powers and roots.
+#include "math/power.h"
+
 #include <cmath>
 #include <optional>
 #include <string>
@@ -100,6 +102,33 @@ std::optional<Value> power_by_constant(Value x, double exponent) {
   return std::nullopt;
 }
 
+// 1/sqrt(x) = y / sqrt(1 - e) for e = 1 - x y^2. Each term of that series adds as many good bits as
+// `y` has.
+Value refined_rsqrt(Value y, Value e, size_t terms) {
+  static constexpr double kBinomial[] = {1.0 / 2, 3.0 / 8, 5.0 / 16};
+  return multiply_add(y * e, horner(e, std::span(kBinomial).first(terms)), y);
+}
+
+Value rsqrt_step(Value x, Value y, size_t terms) {
+  return refined_rsqrt(y, multiply_add(-(x * y), y, 1.0), terms);
+}
+
+// A float's bits are nearly its logarithm, so minus half of them is within 3.5% of 1/sqrt(x).
+Value rsqrt_guess(Value x) {
+  const double offset = 1.5 * (exponent_bias(x) - 0.045) * two_to(mantissa_bits(x));
+  return from_bits(static_cast<int64_t>(offset) - (to_bits(x) >> 1));
+}
+
+// For a positive, normal `x`. Multipliers have several times the throughput of the divider.
+Value usual_rsqrt(Value x) {
+  // Taking the root last halves the division's error: 0.86 ULP in all, where 1/sqrt(x) has 1.5.
+  if (!has_fma(x)) return sqrt(1.0 / x);
+  const size_t terms = is_f32(x) ? 2 : 3;
+  const Value y = rsqrt_step(x, rsqrt_guess(x), terms);
+  const Pair root = exact_product(x, y);
+  return refined_rsqrt(y, fma(-root.low, y, fma(-root.high, y, 1.0)), terms);
+}
+
 }  // namespace
 
 Value pow(Value x, Value y) {
@@ -111,7 +140,10 @@ Value pow(Value x, Value y) {
                    : shared_power(operands[0], operands[1]);
 }
 
-// Taking the root last halves the division's error: 0.86 ULP in all, where 1/sqrt(x) has 1.5.
+Value rsqrt_for_f32(Value x) {
+  return rsqrt_step(x, rsqrt_step(x, rsqrt_guess(x), 2), 2);
+}
+
 Value rsqrt(Value x) {
   const auto is_rare = [](Value y) {
     return is_outside(y, smallest_normal(y), 1 / smallest_normal(y));
@@ -120,7 +152,7 @@ Value rsqrt(Value x) {
     const Value scale = inward_scale(y, 32);
     return select(y > 0.0, sqrt(1.0 / (y * scale * scale)) * scale, 1.0 / sqrt(y));
   };
-  return patch(sqrt(1.0 / x), x, "rsqrt.rare", is_rare, rescaled);
+  return patch(usual_rsqrt(x), x, "rsqrt.rare", is_rare, rescaled);
 }
 
 Value cbrt(Value x) {
@@ -146,13 +178,14 @@ Value cbrt(Value x) {
 }
 
 Value hypot(Value x, Value y) {
-  const auto length = [](Value a, Value b) { return sqrt(a * a + b * b); };
+  const auto norm = [](Value a, Value b) { return a * a + b * b; };
   Value result;
   if (is_f32(x)) {
-    result = narrow(length(widen(x), widen(y)));
+    const Value square = norm(widen(x), widen(y));
+    result = narrow(square * rsqrt_for_f32(square));
   } else {
     const Value scale = scale_for_squares(x, y);
-    result = length(x * scale, y * scale) / scale;
+    result = sqrt(norm(x * scale, y * scale)) * scale_for_squares(x, y, -1);
   }
   return select(is_infinite(x) | is_infinite(y), INFINITY, result);
 }

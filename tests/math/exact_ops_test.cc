@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <random>
 
 #include "interpreter/interpreter.h"
 #include "ir/element_type.h"
@@ -132,13 +133,43 @@ TEST_P(ExactOps, ConstantOperands) {
       expect_as_interpreted(function_of(op, operands, constant), operands);
   };
   if (is_integer(type)) {
-    check_each(Op::Divide, {0, -1, 7});
-    check_each(Op::Remainder, {0, -1, 7});
+    check_each(Op::Divide, {0, -1, 1, 3, 4, 7, -7});
+    check_each(Op::Remainder, {0, -1, 1, 3, 4, 7, -7});
     check_each(Op::Power, {0, -3, 5});
   } else {
     check_each(Op::Maximum, {0, -0.0, 1, NAN});
     check_each(Op::Minimum, {0, -0.0, 1, NAN});
+    if (is_float(type))
+      check_each(Op::Remainder, {0, 1, -1, 0.25, 4, 2.7, 0x1p127, 0x1p1023, INFINITY, NAN});
   }
+}
+
+// An estimated quotient is most easily off by one where the dividend is next to a multiple.
+TEST_P(ExactOps, DivisionNextToMultiples) {
+  if (info(type).bits < 8 || !(is_integer(type) || is_float(type))) return;
+  constexpr int64_t kCount = 1 << 14;
+  const int width = info(type).bits;
+  const uint64_t all = ~uint64_t{0} >> (64 - width);
+  std::mt19937_64 random;
+  const auto draw = [&](int bits) { return random() >> (64 - bits) >> random() % bits; };
+  SeededInputs seeded;
+  std::vector<Literal> operands = {seeded.bits(Shape(type, {kCount})),
+                                   seeded.bits(Shape(type, {kCount}))};
+  for (int64_t i = 0; i < kCount; ++i) {
+    uint64_t multiple = 0;
+    if (is_float(type)) {
+      const auto times = static_cast<double>(draw(info(type).mantissa_bits + 3));
+      multiple = encode_float(type, times * element_as_double(operands[1], i));
+    } else {
+      const uint64_t divisor = std::max<uint64_t>(draw(width), 1);
+      multiple = draw(width) / divisor * divisor;
+      set_element_bits(operands[1], i, (i % 5 == 0 ? -divisor : divisor) & all);
+      if (i % 7 == 0) multiple = -multiple;
+    }
+    set_element_bits(operands[0], i, (multiple + i % 3 - 1) & all);
+  }
+  for (Op op : {Op::Divide, Op::Remainder})
+    expect_as_interpreted(function_of(op, operands), operands);
 }
 
 TEST_P(ExactOps, Comparisons) {

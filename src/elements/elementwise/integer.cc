@@ -1,4 +1,8 @@
 // Ops on pred and integers. None traps: where C leaves a result undefined, it is the one XLA gives.
+#include <algorithm>
+#include <bit>
+#include <optional>
+
 #include "elements/elementwise/families.h"
 #include "elements/sub_byte.h"
 #include "ir/element_type.h"
@@ -29,12 +33,59 @@ Value safe_divisor(Value y) {
   return select(equal(y, 0) | is_minus_one(y), 1, y);
 }
 
+struct Division {
+  Value quotient;
+  Value remainder;
+};
+
+// Of u64. The reciprocal is made smaller by more than all roundings can add, so no estimate is too
+// large. The first leaves a quotient below 2^16, and the second one of 0 or 1.
+Division divide_by_reciprocal(Value x, Value y) {
+  const Value reciprocal = (1 - 0x1p-50) / math::widen(y);
+  Division result = {constant_like(x, 0), x};
+  for (int step = 0; step < 2; ++step) {
+    const Value part = convert(math::widen(result.remainder) * reciprocal, kernel::Scalar::U64);
+    result = {result.quotient + part, result.remainder - part * y};
+  }
+  const Value is_short = result.remainder >= y;
+  return {select(is_short, result.quotient + 1, result.quotient),
+          select(is_short, result.remainder - y, result.remainder)};
+}
+
+// Vector units divide only floats. By a constant, the back end shifts or multiplies instead.
+bool divides_faster_in_floats(Value x, Value y) {
+  if (std::max(x.lanes(), y.lanes()) < 4) return false;
+  const std::optional<int64_t> constant = y.integer_constant();
+  if (x.type().bits() < 64) return !constant;
+  // Narrower units cannot convert or multiply 64-bit lanes, and none has their high products.
+  const bool is_shift = constant && std::has_single_bit(static_cast<uint64_t>(*constant));
+  return x.builder().target().vector_bytes >= 64 && !is_shift;
+}
+
+// By a safe divisor.
+Division truncated_division(Value x, Value y) {
+  if (!divides_faster_in_floats(x, y)) return {x / y, x % y};
+  if (x.type().bits() < 64) {
+    // With bits to spare, a quotient cannot round up to the next whole number.
+    const kernel::Scalar real = x.type().bits() < 32 ? kernel::Scalar::F32 : kernel::Scalar::F64;
+    const Value quotient = convert(convert(x, real) / convert(y, real), x.type().scalar);
+    return {quotient, x - quotient * y};
+  }
+  if (x.type().is_unsigned()) return divide_by_reciprocal(x, y);
+  const Division whole = divide_by_reciprocal(as_unsigned(abs(x)), as_unsigned(abs(y)));
+  const auto with_sign_of = [](Value sign, Value magnitude) {
+    return select(sign < 0, -as_signed(magnitude), as_signed(magnitude));
+  };
+  return {with_sign_of(x ^ y, whole.quotient), with_sign_of(x, whole.remainder)};
+}
+
 Value divide(Value x, Value y) {
-  return select(equal(y, 0), -1, select(is_minus_one(y), -x, x / safe_divisor(y)));
+  const Value quotient = truncated_division(x, safe_divisor(y)).quotient;
+  return select(equal(y, 0), -1, select(is_minus_one(y), -x, quotient));
 }
 
 Value remainder(Value x, Value y) {
-  return select(equal(y, 0), x, x % safe_divisor(y));
+  return select(equal(y, 0), x, truncated_division(x, safe_divisor(y)).remainder);
 }
 
 Value shift_logical(Op op, Value x, Value count) {
