@@ -12,23 +12,29 @@ namespace {
 
 using kernel::Builder;
 
-void visit_tiles(Builder& builder, const Box& box, const Dims& tile, int64_t axis, Box& piece,
-                 FunctionRef<void(const Box&)> body) {
+void visit_tiles(Builder& builder, const Box& box, const Dims& tile, const Dims& cuts, int64_t axis,
+                 Box& piece, FunctionRef<void(const Box&)> body) {
   if (axis == box.rank()) return body(piece);
+  int64_t begin = 0;
   const auto visit = [&](const Index& distance, int64_t size) {
-    piece.start[axis] = box.start[axis] + distance;
+    piece.start[axis] = box.start[axis] + distance + begin;
     piece.dims[axis] = size;
-    visit_tiles(builder, box, tile, axis + 1, piece, body);
+    visit_tiles(builder, box, tile, cuts, axis + 1, piece, body);
   };
-  const int64_t trips = box.dims[axis] / tile[axis];
-  if (trips == 1) visit(0, tile[axis]);
-  if (trips > 1) {
-    builder.for_range(trips, [&](kernel::Value trip) {
-      visit(Index::of(trip, 0, trips - 1) * tile[axis], tile[axis]);
-    });
-  }
-  const int64_t rest = box.dims[axis] % tile[axis];
-  if (rest > 0) visit(trips * tile[axis], rest);
+  const auto advance_to = [&](int64_t end) {
+    const int64_t trips = (end - begin) / tile[axis];
+    if (trips == 1) visit(0, tile[axis]);
+    if (trips > 1) {
+      builder.for_range(trips, [&](kernel::Value trip) {
+        visit(Index::of(trip, 0, trips - 1) * tile[axis], tile[axis]);
+      });
+    }
+    const int64_t rest = (end - begin) % tile[axis];
+    if (rest > 0) visit(trips * tile[axis], rest);
+    begin = end;
+  };
+  if (axis == box.rank() - 1) std::ranges::for_each(cuts, advance_to);
+  advance_to(box.dims[axis]);
 }
 
 /// The points of a piece in row-major order, with lanes along `vector_axis`.
@@ -75,7 +81,7 @@ void spend_unrolling(Schedule& schedule, const Dims& dims, int64_t points, bool 
 void for_each_tile(Builder& builder, const Box& box, const Dims& tile,
                    FunctionRef<void(const Box&)> body) {
   Box piece = box;
-  visit_tiles(builder, box, tile, 0, piece, body);
+  visit_tiles(builder, box, tile, {}, 0, piece, body);
 }
 
 void for_each_point(Builder& builder, const Box& box, FunctionRef<void(const Point&)> body) {
@@ -105,7 +111,8 @@ void for_each_block(Builder& builder, const Box& box, const Schedule& schedule,
     loops.dims[last] = product(merged);
     loops.start[last] = 0;
   }
-  for_each_tile(builder, loops, tile, [&](const Box& piece) {
+  Box current = loops;
+  visit_tiles(builder, loops, tile, schedule.cuts, 0, current, [&](const Box& piece) {
     std::vector<Point> points = points_of(piece, last, schedule.lanes);
     for (Point& point : points) {
       const Point distances = merged.empty() ? Point() : unflatten(builder, point[last], merged);

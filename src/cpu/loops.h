@@ -34,6 +34,8 @@ struct Schedule {
   /// For each axis, how many points or vectors one trip handles. The last vector axis has the
   /// count for all of them.
   Dims unroll;
+  /// Distances along the box's last axis, in order. The loop along it starts afresh at each.
+  Dims cuts = {};
 };
 
 /// Visits `box` in row-major order, giving the body the points of one trip at a time.

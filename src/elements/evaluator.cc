@@ -1,12 +1,14 @@
 #include "elements/evaluator.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "elements/views.h"
 #include "ir/axes.h"
 #include "ir/fusion.h"
 #include "ir/op_info.h"
 #include "ir/patterns.h"
+#include "ir/shifts.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 
@@ -18,6 +20,12 @@ namespace {
 bool has_static_lanes_across(const Index& index, int64_t low, int64_t high) {
   return index.is_static() && index.lanes() > 1 && !index.is_within(low, high) &&
          index.high() >= low && index.low() <= high;
+}
+
+/// Whether the lanes are neighbours along `axis` alone, in a shift.
+bool has_adjacent_lanes(const Node& node, const Point& point, size_t axis) {
+  return shifted_array(node) && point[axis].lane_step() == 1 &&
+         std::ranges::count_if(point, [](const Index& index) { return index.lanes() > 1; }) == 1;
 }
 
 }  // namespace
@@ -118,24 +126,76 @@ Element Evaluator::pad(const Node& node, const Point& point) {
   const Element fill = (*this)(node.operands[1], {});
   kernel::Value inside = builder_.constant(kernel::Scalar::Bool, 1);
   Point source;
+  std::optional<size_t> overhang;
   for (size_t axis = 0; axis < point.size(); ++axis) {
     const int64_t last = node.operands[0].dims()[axis] - 1;
     const int64_t spacing = node.attributes.list(Attr::PadInterior)[axis] + 1;
     const Index shifted = point[axis] - node.attributes.list(Attr::PadLow)[axis];
     const bool has_static_holes = spacing > 1 && shifted.is_static() && shifted.lanes() > 1;
-    if (has_static_holes || has_static_lanes_across(shifted, 0, last)) {
-      return lane_by_lane(node, point);
+    if (has_static_holes) return lane_by_lane(node, point);
+    if (has_static_lanes_across(shifted, 0, last)) {
+      if (!has_adjacent_lanes(node, point, axis)) return lane_by_lane(node, point);
+      overhang = axis;
     }
     const auto [position, hole] = divide(builder_, shifted, spacing);
     inside =
         inside & hole.emit_is_within(builder_, 0, 0) & position.emit_is_within(builder_, 0, last);
-    source.push_back(clamp(builder_, position, 0, last));
+    source.push_back(overhang == axis ? shifted : clamp(builder_, position, 0, last));
   }
   if (inside.integer_constant() == 0) return fill;
-  return select(inside, (*this)(node.operands[0], source), fill);
+  const Value array = node.operands[0];
+  return select(inside, overhang ? overhanging(array, source, *overhang) : (*this)(array, source),
+                fill);
+}
+
+// Takes the nearest vector within the array, and moves its lanes.
+Element Evaluator::overhanging(Value value, Point point, size_t axis) {
+  const int64_t extent = value.dims()[axis];
+  const int64_t wanted = point[axis].constant();
+  std::vector<int> mask(point[axis].lanes());
+  const auto count = static_cast<int>(std::min(std::ssize(mask), extent));
+  const int64_t first = std::clamp<int64_t>(wanted, 0, extent - count);
+  for (int lane = 0; lane < std::ssize(mask); ++lane)
+    mask[lane] = std::clamp(static_cast<int>(wanted - first) + lane, 0, count - 1);
+  point[axis] = Index::lane_numbers(count) + first;
+  return (*this)(value, point).map([&](kernel::Value part) {
+    return part.lanes() == 1 ? part : shuffle(part, mask);
+  });
+}
+
+std::optional<Element> Evaluator::rotation(const Node& node, const Point& point) {
+  const int64_t axis = node.attributes.integer(Attr::Axis);
+  if (point[axis].lanes() > 1 || point[axis].is_static() || !shifted_array(node)) return {};
+  Value array;
+  Point chosen;
+  int64_t end = 0;
+  for (Value piece : node.operands) {
+    const int64_t start = std::exchange(end, end + piece.dims()[axis]);
+    if (point[axis].low() >= end || point[axis].high() < start) continue;
+    Point source = point;
+    source[axis] = clamp(builder_, point[axis] - start, 0, end - start - 1);
+    for (; has_trait(piece.op(), kView) && !bindings_.find(piece); piece = piece.node->operands[0])
+      source = viewed_point(builder_, *piece.node, source);
+    if (array == Value()) {
+      array = piece;
+      chosen = source;
+    }
+    if (piece != array) return {};
+    for (size_t i = 0; i < source.size(); ++i) {
+      const Index& here = source[i];
+      if (here == chosen[i]) continue;
+      if (here.lanes() > 1 || chosen[i].lanes() > 1) return {};
+      chosen[i] =
+          Index::of(kernel::select(point[axis].emit(builder_) >= start, here.emit(builder_),
+                                   chosen[i].emit(builder_)),
+                    std::min(here.low(), chosen[i].low()), std::max(here.high(), chosen[i].high()));
+    }
+  }
+  return (*this)(array, chosen);
 }
 
 Element Evaluator::concatenate(const Node& node, const Point& point) {
+  if (const std::optional<Element> element = rotation(node, point)) return *element;
   const int64_t axis = node.attributes.integer(Attr::Axis);
   std::optional<Element> result;
   int64_t end = 0;
@@ -144,10 +204,12 @@ Element Evaluator::concatenate(const Node& node, const Point& point) {
     end += piece.dims()[axis];
     if (point[axis].low() >= end) continue;
     if (point[axis].high() < start) break;
-    if (has_static_lanes_across(point[axis], start, end - 1)) return lane_by_lane(node, point);
+    const bool overhangs = has_static_lanes_across(point[axis], start, end - 1);
+    if (overhangs && !has_adjacent_lanes(node, point, axis)) return lane_by_lane(node, point);
     Point source = point;
-    source[axis] = clamp(builder_, point[axis] - start, 0, end - start - 1);
-    const Element element = (*this)(piece, source);
+    source[axis] = point[axis] - start;
+    if (!overhangs) source[axis] = clamp(builder_, source[axis], 0, end - start - 1);
+    const Element element = overhangs ? overhanging(piece, source, axis) : (*this)(piece, source);
     const kernel::Value inside = point[axis].emit_is_within(builder_, start, end - 1);
     result = result ? select(inside, element, *result) : element;
   }

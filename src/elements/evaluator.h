@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
@@ -53,6 +54,10 @@ class Evaluator {
   Element iota(const Node& node, const Point& point);
   Element pad(const Node& node, const Point& point);
   Element concatenate(const Node& node, const Point& point);
+  /// For lanes that run along `axis` and partly off the array. Those outside get any element.
+  Element overhanging(Value value, Point point, size_t axis);
+  /// A concatenation of views of one array, by choosing where to read it. Nothing for any other.
+  std::optional<Element> rotation(const Node& node, const Point& point);
   Element gather(const Node& node, const Point& point);
   Element dynamic_update_slice(const Node& node, const Point& point);
   Element short_reduction(Value value, const Point& point);

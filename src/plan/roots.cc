@@ -10,6 +10,7 @@
 #include "ir/fusion.h"
 #include "ir/op_info.h"
 #include "ir/patterns.h"
+#include "ir/shifts.h"
 #include "plan/tuning.h"
 #include "support/fail.h"
 #include "support/numbers.h"
@@ -29,6 +30,8 @@ struct Demand {
   Reason required = Reason::Fused;
   /// False if only stored lookups read it. They run before an update of its source; others may not.
   bool is_read_late = false;
+  /// Some reader is not a map that runs along the node's rows, and so cannot peel their borders.
+  bool is_read_across = false;
   /// How many copies of the node's code the short reductions above it would make.
   int64_t copies = 1;
   int depth = 0;
@@ -36,6 +39,7 @@ struct Demand {
   void merge(const Demand& other) {
     is_repeated = is_repeated || other.is_repeated;
     is_read_late = is_read_late || other.is_read_late;
+    is_read_across = is_read_across || other.is_read_across;
     is_shared = is_shared || other.is_shared || (reader != 0 && reader != other.reader);
     reader = other.reader;
     copies = std::max(copies, other.copies);
@@ -117,7 +121,8 @@ class RootFinder {
 
   Reason better_code(const Node& node) const {
     const bool is_piecewise = node.op == Op::Pad || node.op == Op::Concatenate;
-    if (is_piecewise && !pads_rows(node) && !rotates_rows(node)) return Reason::Piecewise;
+    if (is_piecewise && !pads_rows(node) && !rotates_rows(node) && !is_stencil_input(node))
+      return Reason::Piecewise;
     if (is_copied_out(node) && (is_lookup(node) || demands_[node.id].is_read_late))
       return Reason::CopiedOut;
     // Registers cost nothing to fill, but a view or an iota has no code to share.
@@ -158,6 +163,16 @@ class RootFinder {
            shape.dims().back() * byte_width(shape.type()) >= target_.line_bytes;
   }
 
+  /// A shift that maps read along its rows. They peel the borders, and read the rest in place.
+  bool is_stencil_input(const Node& node) const {
+    const Demand& demand = demands_[node.id];
+    return !demand.is_read_across && !demand.is_repeated && is_large_shift(node);
+  }
+
+  static bool is_large_shift(const Node& node) {
+    return shifted_array(node) && node.shape().element_count() >= tuning::kFusedShiftElements;
+  }
+
   /// The cheap ops between the node and values that are stored in any case. Reading two whole
   /// arrays again is worse than storing one.
   int recompute_cost(const Node& node) const {
@@ -165,6 +180,11 @@ class RootFinder {
     if (is_free(node)) {
       const bool is_source = node.operands.empty() || reuses_operand(node, 0);
       return is_source ? 0 : recompute_costs_[node.operands[0].node->id];
+    }
+    if (is_large_shift(node)) {
+      // Where the shift is shared its array is too, and is then stored if it is dear.
+      const int cost = recompute_costs_[shifted_array(node)->node->id];
+      return cost > tuning::kRecomputedOps ? 1 : cost + 1;
     }
     if (!has_trait(node.op, kElementwise) || has_trait(node.op, kCostly)) return kNeverRecomputed;
     int cost = 1;
@@ -196,6 +216,7 @@ class RootFinder {
   void pass_demand_on(const Node& node, bool root) {
     Demand own = root ? Demand{.reader = hash_combine(1, node.id + 2)} : demands_[node.id];
     ++own.depth;
+    if (root) own.is_read_across = !is_fusible(node) || is_tiny(target_, node);
     if (root || !has_trait(node.op, kView))
       own.is_read_late = !is_lookup(node) || !is_copied_out(node);
     if (node.op == Op::Reduce && is_fusible(node)) own.copies *= product(reduced_dims(node));
@@ -207,7 +228,9 @@ class RootFinder {
         const size_t way = node.op == Op::Reduce ? 0 : i;
         passed.reader = hash_combine(hash_combine(own.reader, node.id), way);
         passed.is_repeated = own.is_repeated || reuses_operand(node, i);
+        passed.is_read_across = own.is_read_across || !row_offset(node, i);
       }
+      if (node.op == Op::BitcastConvert) passed.is_read_across = true;
       Demand& demand = demands_[node.operands[i].node->id];
       demand.merge(passed);
       if (is_control(node.op)) {

@@ -14,6 +14,7 @@
 #include "ir/graph_builder.h"
 #include "ir/op_info.h"
 #include "ir/patterns.h"
+#include "ir/shifts.h"
 #include "plan/order.h"
 #include "plan/tuning.h"
 #include "support/fail.h"
@@ -318,6 +319,28 @@ std::vector<Stage> merge_stages(std::vector<Stage> stages, const std::vector<siz
   return result;
 }
 
+/// Finds where the shifts that are fused into a map have their borders. Tiles would blur these.
+void find_borders(Stage& stage, Roots roots) {
+  if (stage.algorithm != Algorithm::Map || stage.is_tiny || stage.space.empty()) return;
+  std::set<int64_t> borders;
+  std::set<std::pair<const Node*, int64_t>> seen;
+  std::vector<std::pair<const Node*, int64_t>> pending;
+  for (const Node* node : stage.nodes) pending.emplace_back(node, 0);
+  while (!pending.empty()) {
+    const auto [node, offset] = pending.back();
+    pending.pop_back();
+    for (size_t i = 0; i < node->operands.size(); ++i) {
+      const Node* operand = node->operands[i].node;
+      const auto step = is_root(roots, *operand) ? std::nullopt : row_offset(*node, i);
+      if (!step || !seen.emplace(operand, offset + *step).second) continue;
+      pending.emplace_back(operand, offset + *step);
+      for (int64_t border : row_borders(*operand)) borders.insert(border - offset - *step);
+    }
+  }
+  stage.borders.assign(borders.upper_bound(0), borders.lower_bound(stage.space.back()));
+  if (!stage.borders.empty()) std::erase(stage.parallel_axes, std::ssize(stage.space) - 1);
+}
+
 std::vector<int64_t> index_by_node(const Function& function, const std::vector<Stage>& stages) {
   std::vector<int64_t> stage_by_node(function.nodes.size(), -1);
   for (int64_t i = 0; i < std::ssize(stages); ++i) {
@@ -400,6 +423,7 @@ std::vector<Stage> plan_stages(const Function& function, Roots roots, const Targ
   std::vector<Stage> ordered;
   for (size_t i : topological_order(predecessors)) {
     Stage& stage = ordered.emplace_back(std::move(stages[i]));
+    find_borders(stage, roots);
     for (const Node* node : stage.nodes) {
       for (Value result : results_of(*node)) {
         const bool is_optional = stage.algorithm == Algorithm::Map ||

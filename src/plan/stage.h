@@ -74,6 +74,9 @@ struct Stage {
   Dims space;
   /// The axes along which parts of the space can be computed independently.
   Dims parallel_axes;
+  /// For a map, the positions along its last axis where a fused pad or concatenation changes
+  /// operand, in order.
+  Dims borders;
 
   /// Straight-line code with its results in registers.
   bool is_tiny = false;

@@ -18,6 +18,8 @@ constexpr int kSharedLoopCost = 160;
 /// An array of this size, with rows longer than this, is padded as its windows are read.
 constexpr int64_t kFusedPadBytes = 4 << 20;
 constexpr int64_t kFusedPadRow = 16;
+/// A roll or a halo of this size repays the code for its readers' borders.
+constexpr int64_t kFusedShiftElements = 1024;
 /// From this size, a costly op's stored result saves its cheap users an array of their own.
 constexpr int64_t kAnchorBytes = 256 << 10;
 /// A longer float sum that goes term by term is summed in blocks, for accuracy.
@@ -32,6 +34,9 @@ constexpr int kOutlinedCost = 100;
 constexpr double kOutlinedWork = 10'000;
 /// So is every kernel with loops, in a function that has more of them than this.
 constexpr int64_t kInlinedKernels = 1'000;
+/// A map over so few planes, of at least so many rows, is cut between rows and not between planes.
+constexpr int64_t kFewPlanes = 8;
+constexpr int64_t kPlaneRows = 64;
 
 // Products.
 

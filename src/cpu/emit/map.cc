@@ -40,6 +40,20 @@ std::vector<Box> cut_at_borders(const Node& node, const Box& box) {
   return pieces;
 }
 
+/// Loop peeling: each vector that straddles a border gets code of its own, in which the lanes'
+/// positions are known. Between those, the bounds of the indices settle which operand is read.
+Dims peeling_cuts(const Dims& borders, const Box& box, int lanes) {
+  Dims cuts;
+  for (int64_t border : borders) {
+    const int64_t distance = border - box.start.back().constant();
+    if (distance <= 0 || distance >= box.dims.back()) continue;
+    cuts.push_back(distance / lanes * lanes);
+    cuts.push_back(std::min(round_up(distance, lanes), box.dims.back()));
+  }
+  std::ranges::sort(cuts);
+  return cuts;
+}
+
 /// All reads come before all writes, since an output may alias an input.
 void compute_points(const Job& job, std::span<const Point> points) {
   Evaluator evaluate = job.evaluator();
@@ -107,6 +121,11 @@ void emit_map(const Job& job) {
     if (const std::optional<Schedule> blocks = transposing_schedule(job.stage, piece.dims, lanes);
         blocks && job.stage.work >= tuning::kTransposingWork) {
       schedules.insert(schedules.begin(), *blocks);
+    }
+    if (Dims cuts = peeling_cuts(job.stage.borders, piece, lanes); !cuts.empty()) {
+      // The first schedule has its lanes along the rows.
+      schedules.resize(1);
+      schedules[0].cuts = std::move(cuts);
     }
     emit_cheapest(builder, schedules.size(), [&](size_t way) {
       for_each_block(builder, piece, schedules[way],
