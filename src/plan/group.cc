@@ -248,6 +248,7 @@ std::vector<Group> plan_groups(const Function& function, const std::vector<Stage
   Grouper grouper(function, target);
   for (const Stage& stage : stages) grouper.add(stage);
   std::vector<Group> groups = grouper.finish();
+  share_streams(groups, target);
   std::vector<Group> ordered;
   for (size_t i : topological_order(find_predecessors(function, groups))) {
     ordered.push_back(std::move(groups[i]));

@@ -142,6 +142,33 @@ int64_t tile_for_pieces(const Group& group, size_t axis, int64_t pieces, const T
   return even_tile(group.extents[axis], limit, granule_of(group, axis, limit, target));
 }
 
+/// Whether the group maps a few planes of a grid, as in f64[4,192,192]. Other kernels combine the
+/// planes point by point, so a thread should have the same rows of them all.
+bool maps_few_planes(const Group& group) {
+  const auto is_grid_map = [](const Group::Member& member) {
+    return member.stage->algorithm == Algorithm::Map &&
+           member.axes[1] + 1 < std::ssize(member.stage->space);
+  };
+  return group.extents.size() > 1 && group.extents[0] <= tuning::kFewPlanes &&
+         group.extents[1] >= tuning::kPlaneRows && std::ranges::all_of(group.members, is_grid_map);
+}
+
+/// The bytes that a map or a reduction reads and writes.
+double streamed_bytes(const Stage& stage) {
+  const double steps =
+      stage.is_reduction() ? step_count(stage.node()) : static_cast<double>(product(stage.space));
+  std::vector<Value> arrays = stage.outputs;
+  for (const Access& access : stage.accesses) {
+    if (std::ranges::count(arrays, access.source) == 0) arrays.push_back(access.source);
+  }
+  double bytes = 0;
+  for (Value array : arrays) {
+    bytes += std::min(steps, static_cast<double>(array.shape().element_count())) *
+             byte_width(array.type());
+  }
+  return bytes;
+}
+
 /// Cuts the outer axes first, so that a tile is contiguous.
 Dims choose_streaming_tile(const Group& group, double tasks, const Target& target) {
   const double for_cache =
@@ -150,7 +177,7 @@ Dims choose_streaming_tile(const Group& group, double tasks, const Target& targe
       std::max(std::min(tasks, static_cast<double>(target.most_tasks)), for_cache));
   if (wanted > 2) wanted += wanted % 2;
   Dims tile = group.extents;
-  for (size_t axis = 0; axis < tile.size() && wanted > 1; ++axis) {
+  for (size_t axis = maps_few_planes(group) ? 1 : 0; axis < tile.size() && wanted > 1; ++axis) {
     tile[axis] = tile_for_pieces(group, axis, wanted, target);
     wanted /= ceil_div(group.extents[axis], tile[axis]);
   }
@@ -218,6 +245,27 @@ Dims choose_tile(const Group& group, const Target& target) {
   return has_gemm(group)
              ? choose_gemm_tile(group, tuning::kGemmTileElements, tuning::kGemmTasks, target)
              : choose_streaming_tile(group, tasks, target);
+}
+
+void share_streams(std::span<Group> groups, const Target& target) {
+  const auto is_streaming = [](const Group& group) {
+    return std::ranges::all_of(group.members, [](const Group::Member& member) {
+      const Algorithm algorithm = member.stage->algorithm;
+      return algorithm == Algorithm::Map || algorithm == Algorithm::Reduce ||
+             algorithm == Algorithm::View;
+    });
+  };
+  if (!std::ranges::all_of(groups, is_streaming)) return;
+  for (Group& group : groups) {
+    const Stage& stage = *group.members[0].stage;
+    if (group.tile_count() > 1 || stage.parallel_axes.empty() ||
+        2 * streamed_bytes(stage) < static_cast<double>(target.second_cache_bytes)) {
+      continue;
+    }
+    Group shared{{{&stage, stage.parallel_axes}}, pick(stage.space, stage.parallel_axes)};
+    shared.tile = choose_streaming_tile(shared, 2, target);
+    if (shared.tile_count() > 1) group = std::move(shared);
+  }
 }
 
 bool fits_in_cache(const Group& group, const Target& target) {

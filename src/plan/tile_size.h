@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "plan/group.h"
 
 namespace tenfold::plan {
@@ -11,6 +13,11 @@ int64_t even_tile(int64_t extent, int64_t limit, int64_t granule = 1);
 /// Tiles that are enough to share among threads, small enough for the cache, and large enough
 /// for a GEMM to repay its packing.
 Dims choose_tile(const Group& group, const Target& target);
+
+/// Cuts the kernels that do little work on large arrays, so that each thread keeps its part of them
+/// in its cache. This is for a function of only maps and reductions, since any kernel that stayed
+/// on one thread would draw the parts together again.
+void share_streams(std::span<Group> groups, const Target& target);
 
 /// Whether the intermediates of the group's tile are within what a thread may have.
 bool fits_in_cache(const Group& group, const Target& target);
