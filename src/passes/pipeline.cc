@@ -45,9 +45,12 @@ Pass fuse_pass(const PipelineOptions& options) {
   return pass;
 }
 
-// Without merging, so that what a barrier asked to be computed again still is.
-Pass barrier_pass() {
-  return {.name = "narrow-barriers", .expansions = {barrier_rules()}, .merge = false};
+// Without merging, so that what a barrier asked to be computed again still is. Loops are
+// unrolled here, after fusing, so that all their trips round alike.
+Pass barrier_pass(const PipelineOptions& options) {
+  Pass pass = {.name = "narrow-barriers", .expansions = {barrier_rules()}, .merge = false};
+  if (options.optimize) pass.simplifications = {plane_update_rules(), time_step_rules()};
+  return pass;
 }
 
 }  // namespace
@@ -62,13 +65,13 @@ FunctionPtr run_pipeline(const FunctionPtr& entry, const PipelineOptions& option
     }
     runner.run(fuse_pass(options));
   }
-  runner.run(barrier_pass());
+  runner.run(barrier_pass(options));
   return runner.function();
 }
 
 std::set<std::string_view> rule_names() {
   std::set<std::string_view> names;
-  for (const Pass& pass : {simplify_pass({}), trim_pass(), fuse_pass({}), barrier_pass()}) {
+  for (const Pass& pass : {simplify_pass({}), trim_pass(), fuse_pass({}), barrier_pass({})}) {
     for (Rules rules : joined(pass.expansions, pass.simplifications)) {
       for (const Rule& rule : rules) names.insert(rule.name);
     }

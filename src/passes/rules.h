@@ -39,5 +39,7 @@ Rules loop_exit_rules();
 Rules unused_result_rules();
 Rules dot_result_rules();
 Rules multiply_add_rules();
+Rules plane_update_rules();
+Rules time_step_rules();
 
 }  // namespace tenfold::passes

@@ -77,6 +77,22 @@ std::optional<Wide> most_steps(const Ranges& ranges, const Node& loop) {
   return std::nullopt;
 }
 
+std::optional<Wide> trip_count(const Ranges& ranges, const Node& loop) {
+  const Node& guard = *loop.regions[0]->results[0].node;
+  const auto starts_constant = [&](Value counter) {
+    return ranges.of(loop.operands[counter.node->attributes.integer(Attr::Index)]).is_point();
+  };
+  if (guard.op != Op::Compare) return std::nullopt;
+  for (int side = 0; side < 2; ++side) {
+    const std::optional<Wide> steps = most_steps(ranges, loop, guard, side);
+    if (steps > 0 && starts_constant(guard.operands[side]) &&
+        range_of_bound(ranges, loop, guard.operands[1 - side]).is_point()) {
+      return *steps + 1;
+    }
+  }
+  return std::nullopt;
+}
+
 Values rebuild_loop(Rewriter& b, const Node& loop, const Dims& kept, const Values& added,
                     BindState bind) {
   const auto in_old_order = [&](const Values& values) {

@@ -16,6 +16,10 @@ std::optional<Wide> counter_step(const Node& loop, size_t index);
 /// those of the loop's function.
 std::optional<Wide> most_steps(const Ranges& ranges, const Node& loop);
 
+/// The trip count, if the condition compares a counter with a bound and both start as constants.
+/// Nothing if it is under 2.
+std::optional<Wide> trip_count(const Ranges& ranges, const Node& loop);
+
 /// Says what stands for the values of the old condition or body. `state` is in the old order, and
 /// null where it was not kept; `added` is the new state.
 using BindState = FunctionRef<ValueMap(Rewriter& inner, const Function& old_region,
