@@ -15,6 +15,7 @@ struct Step {
 
 std::span<const Step> elementwise_steps();
 std::span<const Step> movement_steps();
+std::span<const Step> stencil_steps();
 std::span<const Step> indexing_steps();
 std::span<const Step> sparse_steps();
 std::span<const Step> reduction_steps();
