@@ -25,6 +25,7 @@ std::span<const Step> product_steps();
 std::span<const Step> approximate_steps();
 std::span<const Step> matrix_steps();
 std::span<const Step> loop_steps();
+std::span<const Step> ensemble_steps();
 std::span<const Step> control_steps();
 std::span<const Step> effect_steps();
 

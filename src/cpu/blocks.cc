@@ -99,7 +99,7 @@ class BlockEmitter {
   }
 
  private:
-  bool is_tiny(Value value) const { return frame_.emission.plan.target.is_tiny(value.shape()); }
+  bool is_tiny(Value value) const { return frame_.procedure.target.is_tiny(value.shape()); }
 
   std::vector<Storage> storages_of(std::span<const Value> values) const {
     std::vector<Storage> storages;
@@ -108,6 +108,20 @@ class BlockEmitter {
   }
 
   kernel::Value scalar(Value value) const { return bindings_.at(value).read(builder_, {}).re; }
+
+  /// A task cannot end the run. It leaves its loops, and the entry sees the flag after it.
+  void leave_if_cancelled() {
+    if (!frame_.runtime.is_set()) return;
+    const kernel::Value is_cancelled = builder_.is_cancelled(frame_.runtime);
+    if (!frame_.is_entry()) return builder_.break_if(is_cancelled);
+    builder_.return_if(is_cancelled, builder_.constant(kernel::Scalar::S32, 1));
+  }
+
+  void emit(const plan::Tiles& tiles) {
+    prober_.before(*tiles.stage);
+    emit_tiles(frame_, bindings_, tiles, time_);
+    if (frame_.is_entry()) leave_if_cancelled();
+  }
 
   void emit(const plan::Kernel& kernel) {
     prober_.before(kernel.group.main_stage());
@@ -147,10 +161,7 @@ class BlockEmitter {
       for (const auto& [i, carrier] : carried) state[i] = carrier.get();
     };
     builder_.loop([&] {
-      if (frame_.runtime.is_set()) {
-        builder_.return_if(builder_.is_cancelled(frame_.runtime),
-                           builder_.constant(kernel::Scalar::S32, 1));
-      }
+      leave_if_cancelled();
       read_state();
       builder_.break_if(~emit_block(frame_, loop.condition, state)[0].registers[0].re);
       const std::vector<Storage> next = emit_block(frame_, loop.body, state);
@@ -219,7 +230,7 @@ class BlockEmitter {
 }  // namespace
 
 kernel::Value Frame::address(plan::BufferId buffer) const {
-  const plan::Buffer& found = memory.buffers[buffer];
+  const plan::Buffer& found = procedure.memory.buffers[buffer];
   return found.space == plan::Space::Result ? results[found.result] : workspace.at(found.offset);
 }
 

@@ -23,13 +23,15 @@ struct Emission {
 /// One procedure, and where its memory is.
 struct Frame {
   Emission& emission;
-  const plan::BufferPlan& memory;
+  const plan::Procedure& procedure;
   Arena& workspace;
+  /// Unset in a scalar region.
+  kernel::Value runtime = {};
   /// Only the entry has these. Its probes are null unless the code is for a profile.
   kernel::Values results = {};
-  kernel::Value runtime = {};
   Probes* probes = nullptr;
 
+  bool is_entry() const { return &procedure == &emission.plan.entry; }
   /// Of a buffer that is not a worker's.
   kernel::Value address(plan::BufferId buffer) const;
 };
@@ -42,5 +44,16 @@ std::vector<elements::Storage> emit_block(const Frame& frame, const plan::Block&
 /// Generates a kernel that starts at `time`, and binds its lasting outputs.
 void emit_kernel(const Frame& frame, elements::Bindings& bindings, const plan::Kernel& kernel,
                  int64_t time);
+
+/// The same for the tiles of an ensemble.
+void emit_tiles(const Frame& frame, elements::Bindings& bindings, const plan::Tiles& tiles,
+                int64_t time);
+
+/// Runs `count` tasks, each with an arena above the buffers that are live at `time`.
+void emit_tasks(const Frame& frame, int64_t time, const Node& node, int64_t count,
+                FunctionRef<void(const elements::Index& task, Arena& arena)> body);
+
+/// Lets other functions read the value through one pointer, which is easier than many registers.
+void spill(kernel::Builder& builder, elements::Bindings& bindings, Value value);
 
 }  // namespace tenfold::cpu

@@ -20,10 +20,16 @@ Elements call_scalar_region(Emission& emission, Arena& caller, const Location& u
   workspace.reserve(0, procedure.memory.workspace_bytes, user);
   Elements results;
   for (const Storage& result :
-       emit_block({emission, procedure.memory, workspace}, procedure.body, arguments))
+       emit_block({emission, procedure, workspace}, procedure.body, arguments))
     results.push_back(result.registers[0]);
   caller.reserve(caller.top(), workspace.peak_bytes(), user);
   return results;
+}
+
+std::string function_name(const Node& node) {
+  std::string name = to_string(node.op);
+  std::ranges::replace(name, '-', '_');
+  return name;
 }
 
 class KernelEmitter {
@@ -63,48 +69,21 @@ class KernelEmitter {
   void launch() {
     const Box whole = Box::whole(group_.extents);
     if (kernel_.launch == plan::Launch::Inline) return emit_tile(frame_.workspace, whole);
-    spill_inputs();
-    if (kernel_.launch == plan::Launch::Parallel) return emit_tasks();
-    builder_.outline(name(), [&] {
+    for (const plan::Group::Member& member : group_.members) {
+      for (const plan::Access& access : member.stage->accesses)
+        spill(builder_, bindings_, access.source);
+    }
+    const Node& main = group_.main_stage().node();
+    if (kernel_.launch == plan::Launch::Parallel) {
+      return emit_tasks(
+          frame_, time_, main, group_.tile_count(), [&](const Index& task, Arena& arena) {
+            emit_tile_numbered(arena, unflatten(builder_, task, group_.tile_counts()), {});
+          });
+    }
+    builder_.outline(function_name(main), [&] {
       for_each_tile(builder_, whole, group_.tile,
                     [&](const Box& tile) { emit_tile(frame_.workspace, tile); });
     });
-  }
-
-  std::string name() const {
-    std::string text = to_string(group_.main_stage().node().op);
-    std::ranges::replace(text, '-', '_');
-    return text;
-  }
-
-  /// Another function takes one pointer more easily than many registers.
-  void spill_inputs() {
-    for (const plan::Group::Member& member : group_.members) {
-      for (const plan::Access& access : member.stage->accesses) {
-        const Storage* source = bindings_.find(access.source);
-        if (source == nullptr || source->registers.size() < 2) continue;
-        Storage both = *source;
-        both.pointer = source->spilled(builder_).pointer;
-        bindings_.bind(access.source, std::move(both));
-      }
-    }
-  }
-
-  /// The workers' memory lies above the workspace's live buffers.
-  void emit_tasks() {
-    const int64_t top = frame_.memory.vacancies[time_].workspace.top();
-    const kernel::Value base = frame_.workspace.at(top);
-    const int64_t count = group_.tile_count();
-    builder_.parallel_for(
-        name(), frame_.runtime, count, [&](kernel::Value task, kernel::Value worker) {
-          // With fewer tasks than threads, an arena for each task is less memory.
-          const int64_t threads = frame_.emission.plan.target.threads;
-          WorkerArenas arenas(base, count < threads ? task : worker, std::min(count, threads));
-          const Point numbers =
-              unflatten(builder_, Index::of(task, 0, count - 1), group_.tile_counts());
-          emit_tile_numbered(arenas.own(), numbers, {});
-          frame_.workspace.reserve(top, arenas.finish(), group_.members[0].stage->node().location);
-        });
   }
 
   /// Extends `tile` axis by axis. A last tile that is shorter than the others has its own code.
@@ -134,7 +113,7 @@ class KernelEmitter {
   void emit_member(Arena& arena, size_t position, const Box& tile) {
     const plan::Group::Member& member = group_.members[position];
     const plan::Stage& stage = *member.stage;
-    const plan::BufferPlan::Vacancy& vacancy = frame_.memory.vacancies[time_ + position];
+    const plan::BufferPlan::Vacancy& vacancy = frame_.procedure.memory.vacancies[time_ + position];
     arena.begin(kernel_.launch == plan::Launch::Parallel ? vacancy.worker : vacancy.workspace);
 
     std::vector<Storage>& outputs = outputs_[position];
@@ -145,14 +124,14 @@ class KernelEmitter {
       const Box box = part_of(output.dims(), member, tile);
       const Dims strides = placement.layout.strides(box.dims);
       outputs[i] = {output.type(), box.dims, strides, flatten(box.start, strides),
-                    arena.at(frame_.memory.buffers[placement.buffer].offset)};
+                    arena.at(frame_.procedure.memory.buffers[placement.buffer].offset)};
     }
     const auto call = [&](const Function& region, const Elements& scalars) {
       return call_scalar_region(frame_.emission, arena, stage.node().location, region, scalars);
     };
     const Box box =
         part_of(stage.sums_terms() ? stage.node().shape().dims() : stage.space, member, tile);
-    emit_stage({{builder_, call}, bindings_, stage, box, outputs, arena, frame_.emission});
+    emit_stage({{builder_, call}, bindings_, stage, box, outputs, arena, frame_});
     for (size_t i = 0; i < outputs.size(); ++i)
       bindings_.bind(stage.outputs[i], outputs[i].sealed());
   }
@@ -180,6 +159,28 @@ class KernelEmitter {
 };
 
 }  // namespace
+
+void spill(kernel::Builder& builder, Bindings& bindings, Value value) {
+  const Storage* source = bindings.find(value);
+  if (source == nullptr || source->registers.size() < 2) return;
+  Storage both = *source;
+  both.pointer = source->spilled(builder).pointer;
+  bindings.bind(value, std::move(both));
+}
+
+void emit_tasks(const Frame& frame, int64_t time, const Node& node, int64_t count,
+                FunctionRef<void(const Index&, Arena&)> body) {
+  const int64_t top = frame.procedure.memory.vacancies[time].workspace.top();
+  const kernel::Value base = frame.workspace.at(top);
+  const int64_t threads = frame.procedure.target.threads;
+  frame.emission.builder.parallel_for(
+      function_name(node), frame.runtime, count, [&](kernel::Value task, kernel::Value worker) {
+        // With fewer tasks than threads, an arena for each task is less memory.
+        WorkerArenas arenas(base, count < threads ? task : worker, std::min(count, threads));
+        body(Index::of(task, 0, count - 1), arenas.own());
+        frame.workspace.reserve(top, arenas.finish(), node.location);
+      });
+}
 
 void emit_kernel(const Frame& frame, Bindings& bindings, const plan::Kernel& kernel, int64_t time) {
   KernelEmitter(frame, bindings, kernel, time).emit();

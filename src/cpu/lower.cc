@@ -25,7 +25,7 @@ Lowered emit(const plan::Plan& plan, const kernel::Target& target, Probes* probe
       workspace.reserve(buffer.offset, std::max<int64_t>(buffer.bytes, 1), buffer.user);
   }
   Emission emission{builder, plan};
-  Frame frame{emission, entry.memory, workspace, {}, builder.parameter(3), probes};
+  Frame frame{emission, entry, workspace, builder.parameter(3), {}, probes};
 
   const Function& function = *entry.body.function;
   std::vector<elements::Storage> arguments;

@@ -5,6 +5,7 @@
 #include "driver/stages.h"
 #include "driver/state.h"
 #include "ir/graph_builder.h"
+#include "passes/ensembles/ensembles.h"
 #include "passes/pipeline.h"
 #include "passes/precompute.h"
 #include "runtime/float_mode.h"
@@ -61,13 +62,15 @@ FunctionPtr precompute(const FunctionPtr& entry, const CompileOptions& options,
 
 FunctionPtr core_form(const Program& program, const CompileOptions& options,
                       const backend::Machine& machine, int64_t spare_bytes = kSpareBytesInProcess) {
+  const passes::PipelineOptions pipeline = {.optimize = options.optimize,
+                                            .fuse_multiply_add = machine.target.features.fma,
+                                            .vector_bytes = machine.target.vector_bytes,
+                                            .devices = program.devices,
+                                            .print = to_hlo};
   const FunctionPtr entry =
-      passes::run_pipeline(replace_lapack_calls(program.entry, options.custom_calls),
-                           {.optimize = options.optimize,
-                            .fuse_multiply_add = machine.target.features.fma,
-                            .devices = program.devices,
-                            .print = to_hlo});
-  return options.optimize ? precompute(entry, options, machine, spare_bytes) : entry;
+      passes::run_pipeline(replace_lapack_calls(program.entry, options.custom_calls), pipeline);
+  if (!options.optimize) return entry;
+  return passes::rearrange_loops(precompute(entry, options, machine, spare_bytes), pipeline);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "ir/op_info.h"
 #include "ir/patterns.h"
 #include "support/fail.h"
+#include "support/numbers.h"
 
 namespace tenfold::interpreter {
 namespace {
@@ -94,6 +95,31 @@ Literals run_conditional(const Node& node, Operands operands, const CustomCalls&
   for (int64_t i = 0; i < chosen; ++i) first += node.regions[i]->parameters.size();
   const Function& branch = *node.regions[chosen];
   return evaluate(branch, operands.subspan(first, branch.parameters.size()), custom_calls);
+}
+
+Literals run_tiles(const Node& node, const Literals& operands, const CustomCalls& custom_calls) {
+  const Function& region = *node.regions[0];
+  const int64_t members = node.attributes.integer(Attr::Count);
+  const int64_t tile = region.results[0].dims().back();
+  Literals results = zeroed_results(node);
+  for (int64_t first = 0; first < members; first += tile) {
+    const int64_t start = std::min(first, members - tile);
+    const Literal number =
+        Literal::full(Shape::scalar(ElementType::S64), static_cast<double>(start));
+    const Literals parts = run_function(region, joined({number}, operands), custom_calls);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const int64_t axis = node.attributes.list(Attr::Dimensions)[i];
+      Dims block = parts[i].shape().dims();
+      Placement from = Placement::in(block);
+      from.offset = first - start;
+      block.back() -= from.offset;
+      Placement to = Placement::in(node.shapes[i].dims());
+      to.offset = first * to.strides[axis];
+      std::rotate(to.strides.begin() + axis, to.strides.begin() + axis + 1, to.strides.end());
+      copy_block(block, parts[i], from, results[i], to);
+    }
+  }
+  return results;
 }
 
 Literals run_custom_call(const Node& node, Operands operands, const CustomCalls& custom_calls) {
@@ -193,6 +219,7 @@ Literals run_node(const Node& node, Literals operands, const CustomCalls& custom
       return zeroed_results(node);
     case Op::Call:
     case Op::Fusion: return run_function(*node.regions[0], std::move(operands), custom_calls);
+    case Op::Tiles: return run_tiles(node, operands, custom_calls);
     case Op::Conditional: return run_conditional(node, in, custom_calls);
     case Op::Copy:
     case Op::OptimizationBarrier: return operands;

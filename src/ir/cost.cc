@@ -46,6 +46,7 @@ double step_count(const Node& node) {
     case Op::ReduceWindow: return results * volume(attributes.list(Attr::WindowSize));
     case Op::SelectAndScatter:
       return volume(node.operands[1].dims()) * volume(attributes.list(Attr::WindowSize));
+    case Op::DynamicUpdateSlice: return volume(node.operands[1].dims());
     case Op::Scatter: return volume(node.operands.back().dims());
     case Op::Fft: return results * doublings(volume(attributes.list(Attr::FftLength)));
     case Op::Sort:

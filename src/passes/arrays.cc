@@ -68,6 +68,7 @@ bool is_plain_computation(const Node& node) {
     case Op::Conditional:
     case Op::CustomCall:
     case Op::OptimizationBarrier:
+    case Op::Tiles:
     case Op::While: return false;
     default: break;
   }

@@ -18,6 +18,8 @@ struct PipelineOptions {
   bool optimize = true;
   /// Whether the target has a fused multiply-add.
   bool fuse_multiply_add = true;
+  /// How wide the lanes are that the members of an ensemble share.
+  int vector_bytes = 16;
   DeviceGrid devices = {};
   /// Whether to verify the function after every pass.
   bool verify = false;

@@ -39,12 +39,7 @@ class Replacer {
 
   FunctionPtr rebuild(const Function& function) {
     GraphBuilder b(function.name);
-    Values parameters;
-    for (Value parameter : function.parameters) {
-      b.set_location(parameter.node->location);
-      parameters.push_back(b.parameter(parameter.shape()));
-    }
-    ValueMap map = bind_parameters(function, parameters);
+    ValueMap map = copy_parameters(b, function);
     for (const auto& node : function.nodes) {
       if (node->op == Op::Parameter) continue;
       bind_results(map, *node, add(b, *node, look_up(map, node->operands)));

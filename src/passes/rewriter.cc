@@ -47,12 +47,7 @@ FunctionPtr PassRun::rewrite(const FunctionPtr& function) {
   FunctionPtr result = function;
   if (may_change(*function)) {
     Rewriter b(*this, function->name);
-    Values parameters;
-    for (Value parameter : function->parameters) {
-      b.set_location(parameter.node->location);
-      parameters.push_back(b.parameter(parameter.shape()));
-    }
-    result = adopt(b.finish(b.splice(*function, parameters)));
+    result = adopt(b.finish(b.splice(*function, copy_parameters(b, *function))));
   }
   rewritten_.emplace(function, result);
   return result;
@@ -85,6 +80,15 @@ ValueMap bind_parameters(const Function& function, const Values& arguments) {
   TENFOLD_ASSERT(arguments.size() == function.parameters.size());
   ValueMap map(function);
   for (size_t i = 0; i < arguments.size(); ++i) map[function.parameters[i]] = arguments[i];
+  return map;
+}
+
+ValueMap copy_parameters(GraphBuilder& b, const Function& function) {
+  ValueMap map(function);
+  for (Value parameter : function.parameters) {
+    b.set_location(parameter.node->location);
+    map[parameter] = b.parameter(parameter.shape());
+  }
   return map;
 }
 

@@ -69,6 +69,8 @@ using ValueMap = ValueTable<std::optional<Value>>;
 
 /// A map that holds only the parameters.
 ValueMap bind_parameters(const Function& function, const Values& arguments);
+/// Gives `b` the parameters of `function`, and returns a map that holds only those.
+ValueMap copy_parameters(GraphBuilder& b, const Function& function);
 Values look_up(const ValueMap& map, const Values& values);
 void bind_results(ValueMap& map, const Node& node, const Values& values);
 

@@ -18,6 +18,7 @@ bool ZeroSigns::infer(const Node& node) const {
       return number && !std::signbit(*number);
     }
     case Op::Add: return std::ranges::any_of(node.operands, lacks);
+    case Op::Subtract: return lacks(node.operands[0]);
     case Op::DynamicUpdateSlice: return std::ranges::all_of(node.operands, lacks);
     default: return has_trait(node.op, kView) && lacks(node.operands[0]);
   }

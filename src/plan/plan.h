@@ -107,13 +107,25 @@ struct Check {
   int64_t number;
 };
 
+struct Procedure;
+
+/// Runs a procedure, with its loops and branches, for each tile of an ensemble's members, and
+/// copies what it gives into the results. Its memory is a worker's.
+struct Tiles {
+  const Stage* stage;
+  Launch launch;
+  std::shared_ptr<const Procedure> tile;
+  std::vector<BufferId> results;
+};
+
 struct Step {
   int64_t time;
-  std::variant<Kernel, Copy, View, Loop, Branch, HostCall, Check> action;
+  std::variant<Kernel, Copy, View, Loop, Branch, Tiles, HostCall, Check> action;
 };
 
 /// A block with memory of its own.
 struct Procedure {
+  Target target;
   Block body;
   /// For each parameter, the buffer that the caller gives up with it, if any.
   std::vector<BufferId> donations;
@@ -121,7 +133,6 @@ struct Procedure {
 };
 
 struct Plan {
-  Target target;
   Procedure entry;
   /// The combiners and comparators that are more than one expression. They run on one thread, in
   /// the scratch memory of the stage that applies them.

@@ -28,6 +28,31 @@ struct Site {
 
 Block plan_block(Site& site, const Function& function, const Boundary& boundary);
 
+Procedure plan_procedure(Site site, const Function& function, const Boundary& boundary) {
+  Block body = plan_block(site, function, boundary);
+  return {site.target, std::move(body), boundary.arguments, std::move(site.buffers).assign()};
+}
+
+Boundary without_buffers(const Function& function) {
+  return {std::vector(function.parameters.size(), kNoBuffer),
+          std::vector(function.results.size(), kNoBuffer)};
+}
+
+/// A tile runs on one thread. Its arrays hold a few vectors of members, so more of them are tiny.
+Procedure plan_tile(const Function& function, Target target) {
+  target.threads = 1;
+  target.tiny_elements = tuning::kTinyTileElements;
+  Site site{target};
+  Boundary boundary = without_buffers(function);
+  for (size_t i = 0; i < function.results.size(); ++i) {
+    const Value result = function.results[i];
+    if (!target.is_tiny(result.shape()))
+      boundary.destinations[i] =
+          site.buffers.add(Space::Workspace, result.shape().byte_size(), result.node->location);
+  }
+  return plan_procedure(std::move(site), function, boundary);
+}
+
 bool has_loops(const Group& group) {
   const Stage& first = *group.members[0].stage;
   return !first.is_tiny && first.algorithm != Algorithm::View;
@@ -70,9 +95,12 @@ class BlockPlanner {
     return copy;
   }
 
+  Launch launch_of_tiles() const {
+    return site_.host_calls != nullptr ? Launch::Parallel : Launch::Outlined;
+  }
+
   Launch launch_of(const Group& group) const {
-    if (group.tile_count() > 1)
-      return site_.host_calls != nullptr ? Launch::Parallel : Launch::Outlined;
+    if (group.tile_count() > 1) return launch_of_tiles();
     const Stage& first = *group.members[0].stage;
     const bool is_short =
         group.work() < tuning::kOutlinedWork && first.cost < tuning::kOutlinedCost;
@@ -134,6 +162,7 @@ class BlockPlanner {
     switch (stage.node().op) {
       case Op::While: return add_loop(stage);
       case Op::Conditional: return add_branch(stage);
+      case Op::Tiles: return add_tiles(stage);
       case Op::AfterAll: return add_view(stage);
       case Op::Check:
         return block_.steps.push_back({buffers_.begin_step(), Check{&stage, number(stage.node())}});
@@ -194,6 +223,14 @@ class BlockPlanner {
       branch.cases.push_back(plan_block(site_, *region, boundary));
     }
     block_.steps.push_back({time, std::move(branch)});
+  }
+
+  void add_tiles(const Stage& stage) {
+    const int64_t time = buffers_.begin_step();
+    Tiles tiles{&stage, launch_of_tiles(),
+                std::make_shared<Procedure>(plan_tile(*stage.node().regions[0], site_.target))};
+    for (Value result : stage.outputs) tiles.results.push_back(aliasing_.place_apart(result));
+    block_.steps.push_back({time, std::move(tiles)});
   }
 
   int64_t number(const Node& call) const {
@@ -273,21 +310,11 @@ Block plan_block(Site& site, const Function& function, const Boundary& boundary)
   return block;
 }
 
-Procedure plan_procedure(Site site, const Function& function, const Boundary& boundary) {
-  Block body = plan_block(site, function, boundary);
-  return {std::move(body), boundary.arguments, std::move(site.buffers).assign()};
-}
-
-Boundary without_buffers(const Function& function) {
-  return {std::vector(function.parameters.size(), kNoBuffer),
-          std::vector(function.results.size(), kNoBuffer)};
-}
-
 /// Plans the scalar regions that need it. Their code is repeated for each lane and each unrolled
 /// step, so it grows exponentially with the depth to which they hold one another.
 class ScalarRegionPlanner {
  public:
-  explicit ScalarRegionPlanner(Plan& plan) : plan_(plan), serial_(plan.target) {
+  ScalarRegionPlanner(Plan& plan, const Target& target) : plan_(plan), serial_(target) {
     serial_.threads = 1;
   }
 
@@ -324,8 +351,8 @@ class ScalarRegionPlanner {
 }  // namespace
 
 Plan make_plan(const Function& entry, const Target& target, std::span<const Alias> aliases) {
-  Plan plan{target};
-  ScalarRegionPlanner(plan).visit(entry);
+  Plan plan;
+  ScalarRegionPlanner(plan, target).visit(entry);
   Site site{target, &plan.host_calls};
   Boundary boundary = without_buffers(entry);
   for (int i = 0; i < std::ssize(entry.results); ++i)

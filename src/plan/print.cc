@@ -58,7 +58,8 @@ std::string summary_of(const Stage& stage) {
 class Printer {
  public:
   std::string print(const Plan& plan) {
-    line(text("// threads: {}, vector bytes: {}", plan.target.threads, plan.target.vector_bytes));
+    line(text("// threads: {}, vector bytes: {}", plan.entry.target.threads,
+              plan.entry.target.vector_bytes));
     for (const Procedure& region : plan.scalar_regions) print("scalar region", region);
     print("entry", plan.entry);
     return std::move(out_);
@@ -174,6 +175,16 @@ class Printer {
     });
     for (Value result : branch.stage->outputs)
       define(result, " in " + place_of(branch.cases[0].destinations[result.index]));
+  }
+
+  void print(const Block& /*block*/, int64_t time, const Tiles& tiles) {
+    const Node& node = tiles.stage->node();
+    const std::string heading =
+        text("{}for tiles of {} in {} members", tiles.launch == Launch::Parallel ? "parallel " : "",
+             node.regions[0]->results[0].dims().back(), node.attributes.integer(Attr::Count));
+    nest(call_of(time, heading, node), source_of(node), [&] { print("tile", *tiles.tile); });
+    for (Value result : tiles.stage->outputs)
+      define(result, " in " + place_of(tiles.results[result.index]));
   }
 
   void print(const Block& /*block*/, int64_t time, const HostCall& call) {

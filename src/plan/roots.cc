@@ -328,8 +328,8 @@ bool is_pairwise_reduction(const Node& node) {
 }
 
 bool is_control(Op op) {
-  return op == Op::While || op == Op::Conditional || op == Op::CustomCall || op == Op::Check ||
-         op == Op::AfterAll || has_trait(op, kDevice);
+  return op == Op::While || op == Op::Tiles || op == Op::Conditional || op == Op::CustomCall ||
+         op == Op::Check || op == Op::AfterAll || has_trait(op, kDevice);
 }
 
 int cost_of(const Node& node) {

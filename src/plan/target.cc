@@ -1,6 +1,5 @@
 #include "plan/target.h"
 
-#include "ir/fusion.h"
 #include "support/numbers.h"
 
 namespace tenfold::plan {
@@ -11,7 +10,7 @@ int64_t Target::register_count(const Shape& shape) const {
 }
 
 bool Target::is_tiny(const Shape& shape) const {
-  return shape.element_count() <= kTinyElements && register_count(shape) <= tiny_registers;
+  return shape.element_count() <= tiny_elements && register_count(shape) <= tiny_registers;
 }
 
 }  // namespace tenfold::plan

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "tenfold/shape.h"
+#include "ir/fusion.h"
 
 namespace tenfold::plan {
 
@@ -13,7 +13,8 @@ struct Target {
   int threads = 1;
   int vector_bytes = 16;
 
-  /// A tiny array takes at most this many registers. A costly op gets a loop sooner.
+  /// A tiny array has at most this many elements and registers. A costly op gets a loop sooner.
+  int64_t tiny_elements = kTinyElements;
   int64_t tiny_registers = 12;
   int64_t costly_registers = 4;
 

@@ -25,6 +25,9 @@ constexpr int64_t kAnchorBytes = 256 << 10;
 /// A longer float sum that goes term by term is summed in blocks, for accuracy.
 constexpr int64_t kSequentialTerms = 128;
 
+/// Within a tile of an ensemble, an array of up to this many elements can be tiny.
+constexpr int64_t kTinyTileElements = 256;
+
 // Kernels.
 
 constexpr int kMaxGroupStages = 48;

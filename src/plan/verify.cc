@@ -109,10 +109,13 @@ struct Home {
 /// What the blocks of one procedure share.
 struct Machine {
   const Plan& plan;
+  const Target& target;
   const BufferPlan& buffers;
   Memory memory = {};
   Contents last_contents = 0;
 };
+
+void verify_procedure(const Plan& plan, const Procedure& procedure);
 
 class BlockVerifier {
  public:
@@ -196,7 +199,7 @@ class BlockVerifier {
 
   void define(Value value, const Placement& placement) {
     const bool may_be_registers =
-        value.type() == ElementType::Token || machine_.plan.target.is_tiny(value.shape());
+        value.type() == ElementType::Token || machine_.target.is_tiny(value.shape());
     require(placement.buffer != kNoBuffer || may_be_registers, *value.node, "it has no buffer");
     facts_[value].home = receive(machine_, value, placement, value.shape().byte_size());
   }
@@ -356,12 +359,15 @@ class BlockVerifier {
     }
   }
 
+  void check_launch(Launch launch, int64_t tiles, const Node& node) const {
+    const bool has_runtime = &machine_.buffers == &machine_.plan.entry.memory;
+    require(launch == Launch::Inline ? tiles == 1 : launch == Launch::Outlined || has_runtime, node,
+            "it cannot be launched that way here");
+  }
+
   void run(const Kernel& kernel, int64_t time) {
     const std::vector<Group::Member>& members = kernel.group.members;
-    const bool has_runtime = &machine_.buffers == &machine_.plan.entry.memory;
-    require(kernel.launch == Launch::Inline ? kernel.group.tile_count() == 1
-                                            : kernel.launch == Launch::Outlined || has_runtime,
-            members[0].stage->node(), "it cannot be launched that way here");
+    check_launch(kernel.launch, kernel.group.tile_count(), members[0].stage->node());
     std::vector<std::vector<Value>> inputs;
     for (size_t i = 0; i < members.size(); ++i) inputs.push_back(run_member(kernel, i, time));
     if (kernel.group.tile_count() > 1) check_other_tiles(kernel, inputs, time);
@@ -448,6 +454,16 @@ class BlockVerifier {
       define(result, {branch.cases[0].destinations[result.index]});
   }
 
+  // That its tiles write disjoint parts is the op's definition.
+  void run(const Tiles& tiles, int64_t time) {
+    const Node& node = tiles.stage->node();
+    check_launch(tiles.launch, node.attributes.integer(Attr::Count), node);
+    verify_procedure(machine_.plan, *tiles.tile);
+    for (Value result : tiles.stage->outputs) define(result, {tiles.results[result.index]});
+    machine_.memory.scribble(Space::Workspace, machine_.buffers.vacancies.at(time).workspace);
+    for (Value value : joined(node.operands, tiles.stage->outputs)) read_whole(value);
+  }
+
   void run(const HostCall& call, int64_t /*time*/) {
     start(*call.stage);
     const Node& node = call.stage->node();
@@ -466,7 +482,7 @@ class BlockVerifier {
     const std::vector<Value>& results = function_.results;
     for (Value result : results) read_whole(result);
     for (Value result : results) {
-      if (machine_.plan.target.is_tiny(result.shape())) facts_[result].home.value().placement = {};
+      if (machine_.target.is_tiny(result.shape())) facts_[result].home.value().placement = {};
     }
     for (const Copy& copy : block_.deliveries) run(copy, block_.end_time);
     for (size_t i = 0; i < results.size(); ++i) expect_copy(results[i], block_.destinations[i]);
@@ -483,7 +499,7 @@ class BlockVerifier {
 };
 
 void verify_procedure(const Plan& plan, const Procedure& procedure) {
-  Machine machine{plan, procedure.memory};
+  Machine machine{plan, procedure.target, procedure.memory};
   const std::vector<Value>& parameters = procedure.body.function->parameters;
   std::vector<Home> arguments;
   for (size_t i = 0; i < parameters.size(); ++i) {

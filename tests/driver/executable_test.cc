@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "cpu/lower.h"
+#include "driver/stages.h"
 #include "driver/saved_code.h"
 #include "driver/saved_image.h"
 #include "driver/workspace.h"
@@ -142,6 +143,32 @@ TEST(Executable, StopsAnEndlessLoopWhenCancelled) {
   float out = 0;
   EXPECT_THAT(error_of([&] {
                 endless.run(std::array<const void*, 1>{&in}, std::array<void*, 1>{&out}, &cancel);
+              }),
+              HasSubstr("cancelled"));
+}
+
+TEST(Executable, StopsTheEndlessLoopsOfTilesWhenCancelled) {
+  const Program program = parse_hlo(R"(
+    always {
+      x = f32[8192] parameter(0)
+      ROOT yes = pred[] constant(true)
+    }
+    root {
+      x = f32[8192] parameter(0)
+      ROOT y = f32[8192] sqrt(x)
+    }
+    ENTRY main {
+      x = f32[8192] parameter(0)
+      ROOT y = f32[8192] while(x), condition=always, body=root
+    })");
+  ASSERT_THAT(show(program, Stage::Plan, {}), HasSubstr("for tiles of"));
+  const Executable endless = compile(program, {.threads = 2});
+  std::atomic<bool> cancel = false;
+  const std::jthread canceller([&] { cancel = true; });
+  const std::vector<float> in(8192, 2);
+  std::vector<float> out(8192);
+  EXPECT_THAT(error_of([&] {
+                endless.run(std::array<const void*, 1>{in.data()}, std::array<void*, 1>{out.data()}, &cancel);
               }),
               HasSubstr("cancelled"));
 }

@@ -4,12 +4,14 @@
 #include <filesystem>
 #include <set>
 
+#include "driver/stages.h"
 #include "ir/collectives.h"
 #include "ir/element_type.h"
 #include "ir/op_info.h"
 #include "ops/case_file.h"
 #include "passes/replace.h"
 #include "programs/campaign.h"
+#include "programs/outcome.h"
 #include "support/file.h"
 #include "support/numbers.h"
 #include "tenfold/text.h"
@@ -35,9 +37,9 @@ void note_contents(const Function& function, std::set<Op>& ops, std::set<Element
 
 TEST(ProgramFuzzer, ReachesEveryTypeAndEveryOpThatComputes) {
   using enum Op;
-  // These need a host's queues or partitioning, or never stand in a graph.
-  const std::set<Op> left_out = {Infeed,          Outfeed, ShardingConstraint, ManualComputation,
-                                 GetTupleElement, Tuple};
+  // These need a host's queues or partitioning, never stand in a graph, or come from a pass.
+  const std::set<Op> left_out = {
+      Infeed, Outfeed, ShardingConstraint, ManualComputation, GetTupleElement, Tuple, Tiles};
   std::set<Op> ops;
   std::set<ElementType> types;
   for (uint64_t seed = 0; seed < 3000; ++seed) {
@@ -47,6 +49,19 @@ TEST(ProgramFuzzer, ReachesEveryTypeAndEveryOpThatComputes) {
   for (const OpInfo& row : all_ops())
     EXPECT_NE(ops.contains(row.op), left_out.contains(row.op)) << row.name;
   for (const TypeInfo& row : array_types()) EXPECT_TRUE(types.contains(row.type)) << row.name;
+}
+
+TEST(ProgramFuzzer, MakesLoopsThatRunInTiles) {
+  int tiled = 0;
+  int skipping = 0;
+  for (uint64_t seed = 0; seed < 500; ++seed) {
+    Choices choices(seed);
+    const std::string text = to_hlo(optimized(generate(choices).program, {.custom_calls = recording_calls()}));
+    tiled += text.find(" tiles(") != std::string::npos ? 1 : 0;
+    skipping += text.find("skipped") != std::string::npos ? 1 : 0;
+  }
+  EXPECT_GE(tiled, 20);
+  EXPECT_GE(skipping, 2);
 }
 
 /// A slice that has a stride forgets where it starts.

@@ -2,7 +2,7 @@
 // The format is in support/expectations.h. `// donate: 0 1` gives up these arguments for the
 // results in the same positions.
 
-#include "passes/pipeline.h"
+#include "passes/ensembles/ensembles.h"
 #include "plan/plan.h"
 #include "support/expectations.h"
 #include "tenfold/text.h"
@@ -16,7 +16,8 @@ std::string plan_text(const TextCase& one) {
   std::vector<Alias> aliases;
   for (const std::string& position : one.directive("donate"))
     aliases.push_back({std::stoi(position), std::stoi(position)});
-  const FunctionPtr entry = passes::run_pipeline(parse_hlo(one.source, "case").entry, {});
+  const passes::PipelineOptions options = {.vector_bytes = 32};
+  const FunctionPtr entry = passes::rearrange_loops(passes::run_pipeline(parse_hlo(one.source, "case").entry, options), options);
   const std::string text =
       to_string(plan::make_plan(*entry, {.threads = 2, .vector_bytes = 32}, aliases));
   return text.substr(text.find('\n'));

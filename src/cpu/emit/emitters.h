@@ -22,7 +22,7 @@ struct Job {
   /// necessarily row-major. For an in-place update or scatter they already hold the old contents.
   std::span<Storage> outputs;
   Arena& arena;
-  Emission& emission;
+  const Frame& frame;
 
   kernel::Builder& builder() const { return context.builder; }
   const Node& node() const { return stage.node(); }

@@ -142,7 +142,7 @@ void emit_dynamic_update_slice(const Job& job) {
   const Dims steps = update_strides(job.node());
   for (size_t axis = 0; axis < steps.size(); ++axis) target.strides[axis] *= steps[axis];
   target.owns_gaps = !steps.empty() && steps.back() > 1 && job.outputs[0].strides.back() == 1;
-  if (job.box.dims == update.dims() && job.emission.plan.target.is_tiny(update.shape())) {
+  if (job.box.dims == update.dims() && job.frame.procedure.target.is_tiny(update.shape())) {
     Evaluator evaluate = job.evaluator();
     for (const Chunk& chunk : chunks_of(job.builder().target(), update.type(), update.dims())) {
       target.write(job.builder(), chunk.point, evaluate(update, chunk.point));

@@ -298,7 +298,9 @@ class ReduceEmitter {
             Element total = totals.get(i * partials)[0];
             for (int64_t j = 1; j < partials; ++j)
               total = combine(total, totals.get(i * partials + j)[0]);
-            for (int half = lanes / 2; half > 0; half /= 2) {
+            const bool is_any = combiner_ == Op::Or && type_ == ElementType::Pred;
+            if (is_any) total.re = any(total.re);
+            for (int half = is_any ? 0 : lanes / 2; half > 0; half /= 2) {
               total = combine(some_lanes(total, 0, half), some_lanes(total, half, half));
             }
             write(results[i], {combine(initial_values(evaluate)[0], total)});

@@ -136,6 +136,8 @@ constexpr Spelling kSpellings[] = {
   {Op::Sort,               "is_stable",                     &kFlag,       Attr::Stable,           "false"},
   {Op::Svd,                "compute_uv",                    &kFlag,       Attr::WithVectors,      "false"},
   {Op::Svd,                "full_matrices",                 &kFlag,       Attr::FullMatrices,     "false"},
+  {Op::Tiles,              "members",                       &kInteger,    Attr::Count,            kRequired},
+  {Op::Tiles,              "dimensions",                    &kList,       Attr::Dimensions,       kRequired},
   {Op::TopK,               "k",                             &kInteger,    Attr::Count,            kRequired},
   {Op::TopK,               "largest",                       &kFlag,       Attr::Largest,          "true"},
   {Op::Transpose,          "dimensions",                    &kList,       Attr::Dimensions,       kRequired},

@@ -1,4 +1,5 @@
 #include "ir/shape_rules/rules.h"
+#include "support/numbers.h"
 
 namespace tenfold {
 
@@ -60,6 +61,33 @@ Shapes infer_while(const NodeCheck& check) {
   check.require_region(0, "the condition", state, {Shape::scalar(ElementType::Pred)});
   check.require_region(1, "the body", state, state);
   return state;
+}
+
+Shapes infer_tiles(const NodeCheck& check) {
+  const Node& node = check.node();
+  Shapes results =
+      check.call(0, "the tile", joined({Shape::scalar(ElementType::S64)}, check.operands()));
+  const Dims& axes = node.attributes.list(Attr::Dimensions);
+  const int64_t members = node.attributes.integer(Attr::Count);
+  check.require(!node.regions[0]->has_effects, "the tile has effects, but must be pure");
+  check.require(!results.empty() && axes.size() == results.size(),
+                "lists {} axes, but needs one for each of the tile's {} results, and at least one",
+                axes.size(), results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    check.require(axes[i] >= 0 && axes[i] < results[i].rank(),
+                  "puts the members of {} on axis {}, which it lacks", results[i], axes[i]);
+  }
+  const int64_t tile = results[0].dims().back();
+  for (size_t i = 0; i < results.size(); ++i) {
+    Dims dims = results[i].dims();
+    check.require(dims.back() == tile && tile > 0 && tile <= members,
+                  "the tile gives {}, but all its results must end in one size from 1 to {}",
+                  results[i], members);
+    dims.pop_back();
+    dims.insert(dims.begin() + axes[i], members);
+    results[i] = results[i].with_dims(dims);
+  }
+  return results;
 }
 
 Shapes infer_structural(const NodeCheck& check) {

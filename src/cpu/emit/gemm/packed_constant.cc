@@ -83,7 +83,7 @@ kernel::Value packed_constant(const Matrices& matrices, int64_t width) {
       flatten(unflatten(job.builder(), matrices.columns.size - 1, box.dims), strides);
   if (rest != Index(0) || last != Index(matrices.columns.size - 1)) return {};
 
-  kernel::Data& panels = job.emission.packed_weights[{&job.stage, width}];
+  kernel::Data& panels = job.frame.emission.packed_weights[{&job.stage, width}];
   if (!panels.generator) panels = pack(dot, source.node->attributes.literal(Attr::Value), width);
   return Storage::at(job.builder().data(panels), shape_of_panels(dot, width))
       .address(job.builder(), {panel, 0, 0});
