@@ -70,6 +70,9 @@ class Ensemble {
     const Values last =
         b_.add(Op::While, initial, {}, {condition.finish({goes_on}), body.finish(next)});
     for (size_t i = 0; i < state.size(); ++i) state[i].value = last[i + 1];
+    // The counter is a result that all members share.
+    if (!is_batched && choose_.one_in(3))
+      state[0].value = b_.op(Op::Add, {last[1], b_.broadcast(last[0], last[1].dims())});
     return state;
   }
 
@@ -282,10 +285,10 @@ void ensemble(Scope& s) {
     state.push_back({s.array({type, with_members(own, axis, members)}).value, axis});
   }
   Ensemble outside(s.choose, s.b, state, passes::integers(s.b, Shape::scalar(type), 0), 0);
-  for (const Batched& last : outside.loop(state, s.choose.between(4, 16))) s.keep(last.value);
+  for (const Batched& last : outside.loop(state, s.choose.between(8, 28))) s.keep(last.value);
 }
 
-constexpr Step kSteps[] = {{ensemble, 6}};
+constexpr Step kSteps[] = {{ensemble, 8}};
 
 }  // namespace
 

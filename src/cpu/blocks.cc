@@ -11,25 +11,6 @@
 namespace tenfold::cpu {
 namespace {
 
-/// Writes a whole array to `pointer`, row-major.
-void copy_array(kernel::Builder& builder, const Storage& from, kernel::Value pointer) {
-  const Shape shape(from.type, from.dims);
-  if (shape.element_count() == 0) return;
-  if (from.registers.empty()) {
-    if (!is_sub_byte(from.type))
-      return builder.copy_bytes(pointer, from.pointer, shape.byte_size());
-    // Reading and writing the elements clears their unused bits.
-    const FlatArray source(from.type, shape.element_count(), from.pointer, {});
-    const FlatArray target(from.type, shape.element_count(), pointer, {});
-    return for_each_vector(builder, shape.element_count(), builder.target().vector_bytes,
-                           [&](const Index& i) { target.write(i, source.read(i)); });
-  }
-  Storage to = Storage::at(pointer, shape);
-  for (const Chunk& chunk : chunks_of(builder.target(), from.type, from.dims)) {
-    to.write(builder, chunk.point, from.read(builder, chunk.point));
-  }
-}
-
 /// A value that crosses from one block of code to another: in a buffer that all sides agree on, or
 /// without one in variables.
 class Carrier {
@@ -228,6 +209,24 @@ class BlockEmitter {
 };
 
 }  // namespace
+
+void copy_array(kernel::Builder& builder, const Storage& from, kernel::Value pointer) {
+  const Shape shape(from.type, from.dims);
+  if (shape.element_count() == 0) return;
+  if (from.registers.empty()) {
+    if (!is_sub_byte(from.type))
+      return builder.copy_bytes(pointer, from.pointer, shape.byte_size());
+    // Reading and writing the elements clears their unused bits.
+    const FlatArray source(from.type, shape.element_count(), from.pointer, {});
+    const FlatArray target(from.type, shape.element_count(), pointer, {});
+    return for_each_vector(builder, shape.element_count(), builder.target().vector_bytes,
+                           [&](const Index& i) { target.write(i, source.read(i)); });
+  }
+  Storage to = Storage::at(pointer, shape);
+  for (const Chunk& chunk : chunks_of(builder.target(), from.type, from.dims)) {
+    to.write(builder, chunk.point, from.read(builder, chunk.point));
+  }
+}
 
 kernel::Value Frame::address(plan::BufferId buffer) const {
   const plan::Buffer& found = procedure.memory.buffers[buffer];

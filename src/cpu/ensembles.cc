@@ -18,7 +18,7 @@ class EnsembleEmitter {
         node_(tiles.stage->node()),
         procedure_(*tiles.tile),
         members_(node_.attributes.integer(Attr::Count)),
-        size_(node_.regions[0]->results[0].dims().back()) {
+        size_(node_.attributes.integer(Attr::TileSize)) {
     for (Value operand : node_.operands) {
       spill(builder_, bindings, operand);
       operands_.push_back(bindings.at(operand));
@@ -45,6 +45,11 @@ class EnsembleEmitter {
         parts[i] = Storage::at(frame.address(buffer), Shape(parts[i].type, parts[i].dims)).sealed();
       }
     }
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (node_.attributes.list(Attr::Dimensions)[i] >= 0) continue;
+      builder_.if_then(number.emit_is_within(builder_, 0, 0),
+                       [&] { copy_array(builder_, parts[i], results_[i].pointer); });
+    }
     builder_.if_else(
         number.emit_is_within(builder_, 0, members_ / size_ - 1),
         [&] { copy_out(parts, start, 0); },
@@ -60,7 +65,7 @@ class EnsembleEmitter {
       Storage result = results_[i];
       const int64_t axis = node_.attributes.list(Attr::Dimensions)[i];
       Box box = Box::whole(result.dims);
-      if (product(box.dims) == 0) continue;
+      if (axis < 0 || product(box.dims) == 0) continue;
       box.start[axis] = start + skipped;
       box.dims[axis] = size_ - skipped;
       const int lanes = lanes_for(builder_, byte_width(real_type(result.type)));

@@ -53,6 +53,9 @@ void emit_tiles(const Frame& frame, elements::Bindings& bindings, const plan::Ti
 void emit_tasks(const Frame& frame, int64_t time, const Node& node, int64_t count,
                 FunctionRef<void(const elements::Index& task, Arena& arena)> body);
 
+/// Writes a whole array to `pointer`, row-major.
+void copy_array(kernel::Builder& builder, const elements::Storage& from, kernel::Value pointer);
+
 /// Lets other functions read the value through one pointer, which is easier than many registers.
 void spill(kernel::Builder& builder, elements::Bindings& bindings, Value value);
 

@@ -100,7 +100,7 @@ Literals run_conditional(const Node& node, Operands operands, const CustomCalls&
 Literals run_tiles(const Node& node, const Literals& operands, const CustomCalls& custom_calls) {
   const Function& region = *node.regions[0];
   const int64_t members = node.attributes.integer(Attr::Count);
-  const int64_t tile = region.results[0].dims().back();
+  const int64_t tile = node.attributes.integer(Attr::TileSize);
   Literals results = zeroed_results(node);
   for (int64_t first = 0; first < members; first += tile) {
     const int64_t start = std::min(first, members - tile);
@@ -109,6 +109,10 @@ Literals run_tiles(const Node& node, const Literals& operands, const CustomCalls
     const Literals parts = run_function(region, joined({number}, operands), custom_calls);
     for (size_t i = 0; i < parts.size(); ++i) {
       const int64_t axis = node.attributes.list(Attr::Dimensions)[i];
+      if (axis < 0) {
+        if (first == 0) results[i] = parts[i];
+        continue;
+      }
       Dims block = parts[i].shape().dims();
       Placement from = Placement::in(block);
       from.offset = first - start;

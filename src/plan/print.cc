@@ -181,7 +181,7 @@ class Printer {
     const Node& node = tiles.stage->node();
     const std::string heading =
         text("{}for tiles of {} in {} members", tiles.launch == Launch::Parallel ? "parallel " : "",
-             node.regions[0]->results[0].dims().back(), node.attributes.integer(Attr::Count));
+             node.attributes.integer(Attr::TileSize), node.attributes.integer(Attr::Count));
     nest(call_of(time, heading, node), source_of(node), [&] { print("tile", *tiles.tile); });
     for (Value result : tiles.stage->outputs)
       define(result, " in " + place_of(tiles.results[result.index]));

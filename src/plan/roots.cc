@@ -344,7 +344,10 @@ std::span<const Value> overwritten_operands(const Node& node) {
 
 std::vector<Value> overwritten_arrays(const Node& node) {
   const std::span<const Value> operands = overwritten_operands(node);
-  std::vector<Value> arrays(operands.begin(), operands.end());
+  std::vector<Value> arrays;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (node.op != Op::While || !is_invariant(node, i)) arrays.push_back(operands[i]);
+  }
   if (node.op == Op::Conditional) {
     std::unordered_set<int64_t> sizes;
     for (const Shape& shape : node.shapes) {

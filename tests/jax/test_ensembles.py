@@ -70,3 +70,14 @@ def test_ensemble(solve, members):
     got, want = (jax.jit(solve)(jax.device_put(x, jax.devices(b)[0])) for b in ("tenfold", "cpu"))
     for ours, theirs in zip(jax.tree.leaves(got), jax.tree.leaves(want), strict=True):
         assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
+def test_what_members_share_is_stored_once():
+    def run(x):
+        step = lambda s, _: ((jnp.sin(s[0]) + s[1], s[1] + 0.5), s[1])
+        return lax.scan(step, (x, 0.0), length=1000)
+
+    x = jax.device_put(np.zeros(20_000, np.float32), jax.devices("tenfold")[0])
+    compiled = jax.jit(run).lower(x).compile()
+    assert compiled.memory_analysis().temp_size_in_bytes < 1 << 20
+    assert_allclose(compiled(x)[1], 0.5 * np.arange(1000))

@@ -86,6 +86,7 @@ class ReduceEmitter {
   }
 
   void emit() {
+    if (is_any() && job_.stage.is_tiny && job_.box.rank() == 0) return emit_any_of_registers();
     const std::vector<Schedule> schedules = result_schedules();
     Dims lane_axes;
     for (int64_t axis = terms_.rank() - 1; identity_ && axis >= 0; --axis) {
@@ -98,6 +99,17 @@ class ReduceEmitter {
   }
 
  private:
+  bool is_any() const { return combiner_ == Op::Or && type_ == ElementType::Pred; }
+
+  /// One test for each register, as the exit of a batched loop needs on every trip.
+  void emit_any_of_registers() const {
+    Evaluator evaluate = job_.evaluator();
+    Element found = initial_values(evaluate)[0];
+    for (const Chunk& chunk : chunks_of(builder_.target(), type_, node_.operands[0].dims()))
+      found.re = found.re | any(evaluate(node_.operands[0], chunk.point).re);
+    write({}, {found});
+  }
+
   std::vector<Schedule> result_schedules() const {
     const Dims& dims = job_.box.dims;
     std::vector<Schedule> schedules =
@@ -298,9 +310,8 @@ class ReduceEmitter {
             Element total = totals.get(i * partials)[0];
             for (int64_t j = 1; j < partials; ++j)
               total = combine(total, totals.get(i * partials + j)[0]);
-            const bool is_any = combiner_ == Op::Or && type_ == ElementType::Pred;
-            if (is_any) total.re = any(total.re);
-            for (int half = is_any ? 0 : lanes / 2; half > 0; half /= 2) {
+            if (is_any()) total.re = any(total.re);
+            for (int half = is_any() ? 0 : lanes / 2; half > 0; half /= 2) {
               total = combine(some_lanes(total, 0, half), some_lanes(total, half, half));
             }
             write(results[i], {combine(initial_values(evaluate)[0], total)});

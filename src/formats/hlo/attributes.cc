@@ -137,6 +137,7 @@ constexpr Spelling kSpellings[] = {
   {Op::Svd,                "compute_uv",                    &kFlag,       Attr::WithVectors,      "false"},
   {Op::Svd,                "full_matrices",                 &kFlag,       Attr::FullMatrices,     "false"},
   {Op::Tiles,              "members",                       &kInteger,    Attr::Count,            kRequired},
+  {Op::Tiles,              "size",                          &kInteger,    Attr::TileSize,         kRequired},
   {Op::Tiles,              "dimensions",                    &kList,       Attr::Dimensions,       kRequired},
   {Op::TopK,               "k",                             &kInteger,    Attr::Count,            kRequired},
   {Op::TopK,               "largest",                       &kFlag,       Attr::Largest,          "true"},

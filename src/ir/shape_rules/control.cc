@@ -70,19 +70,18 @@ Shapes infer_tiles(const NodeCheck& check) {
   const Dims& axes = node.attributes.list(Attr::Dimensions);
   const int64_t members = node.attributes.integer(Attr::Count);
   check.require(!node.regions[0]->has_effects, "the tile has effects, but must be pure");
-  check.require(!results.empty() && axes.size() == results.size(),
-                "lists {} axes, but needs one for each of the tile's {} results, and at least one",
+  const int64_t tile = node.attributes.integer(Attr::TileSize);
+  check.require(tile > 0 && tile <= members,
+                "has tiles of {}, but they must have from 1 to {} members", tile, members);
+  check.require(axes.size() == results.size(), "lists {} axes, but the tile has {} results",
                 axes.size(), results.size());
   for (size_t i = 0; i < results.size(); ++i) {
-    check.require(axes[i] >= 0 && axes[i] < results[i].rank(),
+    check.require(results[i].is_array() && axes[i] >= -1 && axes[i] < results[i].rank(),
                   "puts the members of {} on axis {}, which it lacks", results[i], axes[i]);
-  }
-  const int64_t tile = results[0].dims().back();
-  for (size_t i = 0; i < results.size(); ++i) {
+    if (axes[i] < 0) continue;
     Dims dims = results[i].dims();
-    check.require(dims.back() == tile && tile > 0 && tile <= members,
-                  "the tile gives {}, but all its results must end in one size from 1 to {}",
-                  results[i], members);
+    check.require(dims.back() == tile,
+                  "the tile gives {}, but its last axis must be its {} members", results[i], tile);
     dims.pop_back();
     dims.insert(dims.begin() + axes[i], members);
     results[i] = results[i].with_dims(dims);

@@ -21,7 +21,7 @@ using Coupling = LoopAxes::Coupling;
 /// What a loop is taken to make if its trips cannot be counted.
 constexpr double kAssumedTrips = 16;
 /// Fewer steps in all do not repay the tasks.
-constexpr double kLeastTiledSteps = 50'000;
+constexpr double kLeastTiledSteps = 100'000;
 /// Members get the lanes if their arrays have at most this many elements on average. Larger ones
 /// fill the lanes by themselves, and each is a tile if there are enough of them.
 constexpr double kSmallMember = 64;
@@ -29,8 +29,10 @@ constexpr double kLargeMember = 1024;
 constexpr int64_t kLeastLargeMembers = 16;
 /// A product or a factorisation with more steps for each member is better left to its own emitter.
 constexpr double kHeavySteps = 2048;
-/// A tile has several vectors of members, whose instructions overlap: four for a short body, and
-/// one for a long one, which has enough of its own to overlap.
+/// So is a product with a shared matrix of at least this many rows and columns.
+constexpr double kGemmSide = 8;
+/// A tile has several vectors of members, whose instructions overlap: four for a short body with
+/// little state, and one for a long body, which has enough of its own to overlap.
 constexpr double kShortBody = 200;
 constexpr double kLongBody = 1500;
 /// An axis up to this size leaves lanes idle, and one from that size fills them.
@@ -66,9 +68,14 @@ struct Workload {
   double instructions = 0;
   /// The widest type that the members compute in.
   int lane_bytes = 4;
+  /// The part of the members' steps that is in products with a shared matrix.
+  double gemm_steps = 0;
   /// Whether a member has an op that is heavy, and one whose heavy operand all members share.
   bool is_heavy = false;
   bool shares_weights = false;
+
+  /// Such products are fastest on all members at once.
+  bool needs_gemm() const { return shares_weights || 2 * gemm_steps > member_steps; }
 
   void add_trips(const LoopAxes& axes, LoopAxes::Class members, const Node& loop, double times) {
     add(axes, members, *loop.regions[0], times, axes.exit_of(loop));
@@ -104,7 +111,11 @@ struct Workload {
     member_steps += times * steps;
     if (is_float(real_type(node.shape().type())))
       lane_bytes = std::max(lane_bytes, byte_width(real_type(node.shape().type())));
-    const bool is_long_dot = node.op == Op::Dot && product(reduced_dims(node)) > kUnrolledDotTerms;
+    const double terms = node.op == Op::Dot ? static_cast<double>(product(reduced_dims(node))) : 0;
+    if (terms >= kGemmSide && steps >= terms * kGemmSide &&
+        std::ranges::any_of(node.operands, is_shared))
+      gemm_steps += times * steps;
+    const bool is_long_dot = terms > kUnrolledDotTerms;
     const bool is_large = (is_long_dot || is_matrix_algorithm(node.op)) && steps > kHeavySteps;
     is_heavy =
         is_heavy || is_large || node.op == Op::Fft || node.op == Op::Sort || node.op == Op::TopK;
@@ -151,18 +162,26 @@ class Chooser {
     return found;
   }
 
+  /// The elements of the state that has the class, or of the changing state that lacks it.
+  double state_elements(LoopAxes::Class members, bool is_shared) const {
+    double count = 0;
+    for (size_t i = 0; i < state_.size(); ++i) {
+      if (axes_.axis_in(members, state_[i]) < 0 ? is_shared && changes(i) : !is_shared)
+        count += static_cast<double>(state_[i].shape().element_count());
+    }
+    return count;
+  }
+  double elements_per_member(const Candidate& members) const {
+    return state_elements(members.axes, false) / static_cast<double>(members.size);
+  }
+
   /// Each tile copies its part of the state in, and repeats the work that the members share.
   bool repays(const Candidate& members, const Workload& work, int64_t tile) const {
-    double copied = 0;
-    for (Value x : state_) {
-      const int64_t count = x.shape().element_count();
-      if (axes_.axis_in(members.axes, x) >= 0)
-        copied += static_cast<double>(count) / static_cast<double>(members.size);
-    }
     const double own = trips_ * work.member_steps;
+    const double repeated = trips_ * work.shared_steps + state_elements(members.axes, true);
     return members.size >= 2 * tile &&
-           own * static_cast<double>(members.size) >= kLeastTiledSteps && copied <= own &&
-           4 * work.shared_steps <= work.member_steps * static_cast<double>(tile);
+           own * static_cast<double>(members.size) >= kLeastTiledSteps &&
+           elements_per_member(members) <= own && 4 * repeated <= own * static_cast<double>(tile);
   }
 
   std::optional<Rearrangement> tiles() const {
@@ -172,7 +191,7 @@ class Chooser {
     const bool is_nested = candidates.size() > 1 && candidates[1].size > kShortAxis;
     const Candidate& members = candidates[is_nested ? 1 : 0];
     const Workload work = workload_of(members.axes);
-    if (work.ops == 0 || work.shares_weights) return std::nullopt;
+    if (work.ops == 0 || work.needs_gemm()) return std::nullopt;
     const double average = work.member_steps / work.ops;
     if (is_nested || (average >= kLargeMember && members.size >= kLeastLargeMembers)) {
       if (!repays(members, work, 1)) return std::nullopt;
@@ -180,9 +199,9 @@ class Chooser {
     }
     if (average > kSmallMember || work.is_heavy) return std::nullopt;
     const int64_t lanes = options_.vector_bytes / work.lane_bytes;
-    int64_t tile = lanes * (work.instructions < kShortBody  ? 4
-                            : work.instructions < kLongBody ? 2
-                                                            : 1);
+    const bool is_light =
+        work.instructions < kShortBody && elements_per_member(members) <= kSmallMember;
+    int64_t tile = lanes * (is_light ? 4 : work.instructions < kLongBody ? 2 : 1);
     while (tile > lanes && members.size < 4 * tile) tile /= 2;
     if (!repays(members, work, tile)) return std::nullopt;
     return Rearrangement{members.axes, true, tile, options_.fuse_multiply_add};
@@ -191,6 +210,7 @@ class Chooser {
   /// Looks at the largest changing array whose last axis is short.
   std::optional<Rearrangement> long_axis_last() const {
     std::optional<Candidate> best;
+    int64_t most_elements = 0;
     for (size_t i = 0; i < state_.size(); ++i) {
       const Dims axes = long_axes(state_[i].dims());
       if (!changes(i) || axes.empty() || state_[i].dims()[axes.back()] > kShortAxis) continue;
@@ -198,14 +218,20 @@ class Chooser {
         const LoopAxes::Class own = axes_.class_of(state_[i], axis);
         const int64_t elements = state_[i].shape().element_count();
         if (state_[i].dims()[axis] >= kLongAxis && axes_.coupling(own) != Coupling::Irregular &&
-            (!best || elements >= best->size))
-          best = {own, elements};
+            elements >= most_elements) {
+          best = {own, state_[i].dims()[axis]};
+          most_elements = elements;
+        }
       }
     }
     if (!best || trips_ < 4) return std::nullopt;
     const Workload work = workload_of(best->axes);
-    if (work.is_heavy || work.member_steps < work.shared_steps / static_cast<double>(best->size))
+    // A transpose costs several steps for each element, and there is one on either side.
+    constexpr double kTransposingSteps = 8;
+    if (work.is_heavy || work.needs_gemm() ||
+        trips_ * work.member_steps < kTransposingSteps * elements_per_member(*best)) {
       return std::nullopt;
+    }
     return Rearrangement{best->axes, true, 0, options_.fuse_multiply_add};
   }
 

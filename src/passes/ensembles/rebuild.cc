@@ -372,25 +372,16 @@ Values add_tiles(GraphBuilder& b, Rewriter& regions, const Change& change, const
             pick(RegionBuilder::add_loop(change, inner, loop, parts, given[0]), wanted);
         for (size_t i = 0; i < wanted.size(); ++i) {
           const int64_t axis = change.member_axis(state[wanted[i]]);
-          const int64_t rank = results[i].rank();
-          member_axes.push_back(axis < 0 ? rank : axis);
-          // Shared state is the same in every tile, and leaves as if each member had its own.
-          if (axis < 0) {
-            results[i] = inner.broadcast(results[i], joined(results[i].dims(), {change.how.tile}),
-                                         sequence(rank));
-          } else if (!change.how.moves_last) {
-            results[i] = inner.transpose(results[i], with_last(rank, axis));
-          }
+          member_axes.push_back(axis);
+          if (axis >= 0 && !change.how.moves_last)
+            results[i] = inner.transpose(results[i], with_last(results[i].rank(), axis));
         }
         return results;
       });
-  Values results = b.add(Op::Tiles, sources,
-                         {{Attr::Count, members}, {Attr::Dimensions, member_axes}}, {finish(tile)});
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (change.member_axis(state[wanted[i]]) < 0)
-      results[i] = take(b, results[i], member_axes[i], 0);
-  }
-  return results;
+  return b.add(
+      Op::Tiles, sources,
+      {{Attr::Count, members}, {Attr::TileSize, change.how.tile}, {Attr::Dimensions, member_axes}},
+      {finish(tile)});
 }
 
 }  // namespace
