@@ -8,8 +8,8 @@ const std::vector<Step>& steps_by_weight() {
     std::vector<Step> all;
     for (const auto family : {elementwise_steps(), movement_steps(), indexing_steps(),
                               sparse_steps(), reduction_steps(), ordering_steps(), combiner_steps(),
-                              product_steps(), approximate_steps(), matrix_steps(), loop_steps(), ensemble_steps(),
-                              control_steps(), effect_steps(), stencil_steps()}) {
+                              product_steps(), approximate_steps(), matrix_steps(), loop_steps(),
+                              ensemble_steps(), control_steps(), effect_steps(), stencil_steps()}) {
       for (const Step& step : family) all.insert(all.end(), step.weight, step);
     }
     return all;

@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "cpu/lower.h"
-#include "driver/stages.h"
 #include "driver/saved_code.h"
 #include "driver/saved_image.h"
+#include "driver/stages.h"
 #include "driver/workspace.h"
 #include "ir/errors.h"
 #include "llvm/machine.h"
@@ -168,7 +168,8 @@ TEST(Executable, StopsTheEndlessLoopsOfTilesWhenCancelled) {
   const std::vector<float> in(8192, 2);
   std::vector<float> out(8192);
   EXPECT_THAT(error_of([&] {
-                endless.run(std::array<const void*, 1>{in.data()}, std::array<void*, 1>{out.data()}, &cancel);
+                endless.run(std::array<const void*, 1>{in.data()}, std::array<void*, 1>{out.data()},
+                            &cancel);
               }),
               HasSubstr("cancelled"));
 }

@@ -56,7 +56,8 @@ TEST(ProgramFuzzer, MakesLoopsThatRunInTiles) {
   int skipping = 0;
   for (uint64_t seed = 0; seed < 500; ++seed) {
     Choices choices(seed);
-    const std::string text = to_hlo(optimized(generate(choices).program, {.custom_calls = recording_calls()}));
+    const std::string text =
+        to_hlo(optimized(generate(choices).program, {.custom_calls = recording_calls()}));
     tiled += text.find(" tiles(") != std::string::npos ? 1 : 0;
     skipping += text.find("skipped") != std::string::npos ? 1 : 0;
   }

@@ -17,7 +17,8 @@ std::string plan_text(const TextCase& one) {
   for (const std::string& position : one.directive("donate"))
     aliases.push_back({std::stoi(position), std::stoi(position)});
   const passes::PipelineOptions options = {.vector_bytes = 32};
-  const FunctionPtr entry = passes::rearrange_loops(passes::run_pipeline(parse_hlo(one.source, "case").entry, options), options);
+  const FunctionPtr entry = passes::rearrange_loops(
+      passes::run_pipeline(parse_hlo(one.source, "case").entry, options), options);
   const std::string text =
       to_string(plan::make_plan(*entry, {.threads = 2, .vector_bytes = 32}, aliases));
   return text.substr(text.find('\n'));
