@@ -67,7 +67,7 @@ FunctionPtr core_form(const Program& program, const CompileOptions& options,
                                             .vector_bytes = machine.target.vector_bytes,
                                             .devices = program.devices,
                                             .print = to_hlo};
-  const FunctionPtr entry =
+  FunctionPtr entry =
       passes::run_pipeline(replace_lapack_calls(program.entry, options.custom_calls), pipeline);
   if (!options.optimize) return entry;
   return passes::rearrange_loops(precompute(entry, options, machine, spare_bytes), pipeline);
