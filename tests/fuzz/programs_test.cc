@@ -80,7 +80,10 @@ FunctionPtr with_wrong_slices(const FunctionPtr& entry) {
 }
 
 TEST(ProgramFuzzer, FindsAPlantedMiscompileAndShrinksItToATestCase) {
-  const std::optional<Finding> found = first_failure(0, 1000, with_wrong_slices);
+  // Only a program for one device is written as a case.
+  std::optional<Finding> found = first_failure(0, 1000, with_wrong_slices);
+  while (found && to_test_file(*found).find("\ncase ") == std::string::npos)
+    found = first_failure(found->seed + 1, 1000, with_wrong_slices);
   if (!found) FAIL();
   const Finding small = shrink(*found, 200, with_wrong_slices);
   EXPECT_THAT(small.problem, StartsWith("compiled: result"));
