@@ -39,6 +39,11 @@ Value squeeze(GraphBuilder& b, Value x) {
   return b.reshape(x, pick(x.dims(), long_axes(x.dims())));
 }
 
+Value any_true(GraphBuilder& b, Value flags) {
+  return b.reduce(Op::Or, flags, b.full(Shape::scalar(ElementType::Pred), 0),
+                  sequence(flags.rank()));
+}
+
 Values spread(const Values& values, const Dims& positions, size_t size) {
   Values all(size);
   for (size_t i = 0; i < positions.size(); ++i) all[positions[i]] = values[i];

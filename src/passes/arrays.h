@@ -26,6 +26,9 @@ Value interleave(GraphBuilder& b, const Values& lanes, int64_t axis, int64_t siz
 /// `x` without its axes of size 1.
 Value squeeze(GraphBuilder& b, Value x);
 
+/// One flag for the whole array.
+Value any_true(GraphBuilder& b, Value flags);
+
 /// The inverse of `pick`: `size` values, with `values` at `positions` and null elsewhere.
 Values spread(const Values& values, const Dims& positions, size_t size);
 

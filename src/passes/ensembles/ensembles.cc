@@ -162,23 +162,26 @@ class Chooser {
     return found;
   }
 
-  /// The elements of the state that has the class, or of the changing state that lacks it.
-  double state_elements(LoopAxes::Class members, bool is_shared) const {
+  double state_elements(FunctionRef<bool(size_t)> is_counted) const {
     double count = 0;
     for (size_t i = 0; i < state_.size(); ++i) {
-      if (axes_.axis_in(members, state_[i]) < 0 ? is_shared && changes(i) : !is_shared)
-        count += static_cast<double>(state_[i].shape().element_count());
+      if (is_counted(i)) count += static_cast<double>(state_[i].shape().element_count());
     }
     return count;
   }
   double elements_per_member(const Candidate& members) const {
-    return state_elements(members.axes, false) / static_cast<double>(members.size);
+    const auto is_own = [&](size_t i) { return axes_.axis_in(members.axes, state_[i]) >= 0; };
+    return state_elements(is_own) / static_cast<double>(members.size);
+  }
+  double changing_shared_elements(const Candidate& members) const {
+    return state_elements(
+        [&](size_t i) { return axes_.axis_in(members.axes, state_[i]) < 0 && changes(i); });
   }
 
   /// Each tile copies its part of the state in, and repeats the work that the members share.
   bool repays(const Candidate& members, const Workload& work, int64_t tile) const {
     const double own = trips_ * work.member_steps;
-    const double repeated = trips_ * work.shared_steps + state_elements(members.axes, true);
+    const double repeated = trips_ * work.shared_steps + changing_shared_elements(members);
     return members.size >= 2 * tile &&
            own * static_cast<double>(members.size) >= kLeastTiledSteps &&
            elements_per_member(members) <= own && 4 * repeated <= own * static_cast<double>(tile);

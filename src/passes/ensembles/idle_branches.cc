@@ -128,14 +128,10 @@ void add_branch(GraphBuilder& b, const Function& function, const Branch& branch,
   GraphBuilder skipped("skipped");
   skipped.set_location(b.location());
   Values zeros;
-  for (Value result : branch.results)
-    zeros.push_back(
-        skipped.broadcast(skipped.constant(Literal(Shape::scalar(result.type()))), result.dims()));
+  for (Value result : branch.results) zeros.push_back(skipped.full(result.shape(), 0));
   Value mask = built[branch.mask].value();
   if (!branch.is_true_side) mask = b.op(Op::Not, {mask});
-  if (mask.rank() > 0)
-    mask =
-        b.reduce(Op::Or, mask, b.full(Shape::scalar(ElementType::Pred), 0), sequence(mask.rank()));
+  if (mask.rank() > 0) mask = any_true(b, mask);
   const Values results =
       b.add(Op::Conditional, joined({mask}, captures.sources()), {},
             {taken.finish(look_up(inside, branch.results)), skipped.finish(zeros)});

@@ -45,6 +45,13 @@ struct Change {
   Shape shape(Value old) const {
     return old.rank() == 0 ? old.shape() : old.shape().with_dims(pick(tile_dims(old), order(old)));
   }
+
+  /// The tile of `whole` that begins at the member `start`, rearranged as `old` is.
+  Value tile_of(GraphBuilder& b, Value whole, Value start, Value old) const {
+    Values starts(whole.rank(), b.full(start.shape(), 0));
+    starts[member_axis(old)] = start;
+    return b.transpose(b.dynamic_slice(whole, starts, tile_dims(old)), order(old));
+  }
 };
 
 /// Rebuilds one function. In a tile, every region has one more parameter, the tile's first member.
@@ -67,11 +74,7 @@ class RegionBuilder {
       b_.set_location(node->location);
       bind_results(built_, *node, build(*node));
     }
-    if (exit != nullptr) {
-      const Value active = built(exit->active);
-      return {b_.reduce(Op::Or, active, b_.full(Shape::scalar(ElementType::Pred), 0),
-                        sequence(active.rank()))};
-    }
+    if (exit != nullptr) return {any_true(b_, built(exit->active))};
     Values results;
     for (size_t i = 0; i < like.size(); ++i)
       results.push_back(in_order(function_.results[i], change_.order(like[i])));
@@ -129,7 +132,8 @@ class RegionBuilder {
       default: break;
     }
     if (!has_members) return b_.copy(node, look_up(built_, node.operands));
-    if (node.operands.empty() && start_) return {rearranged(part_of_source(node), node.result())};
+    if (node.operands.empty() && start_)
+      return {change_.tile_of(b_, b_.copy(node, {})[0], start_, node.result())};
     if (change_.how.moves_last && !node.shapes.empty() && is_member(node.result())) {
       if (Values results = with_members_last(node); !results.empty()) return results;
     }
@@ -188,14 +192,6 @@ class RegionBuilder {
     for (int i = 0; i < std::ssize(results); ++i)
       results[i] = rearranged(results[i], node.result(i));
     return results;
-  }
-
-  /// The tile's part of a constant or an iota.
-  Value part_of_source(const Node& node) {
-    const Value whole = b_.copy(node, {})[0];
-    Values starts(whole.rank(), b_.full(start_.shape(), 0));
-    starts[change_.member_axis(node.result())] = start_;
-    return b_.dynamic_slice(whole, starts, change_.tile_dims(node.result()));
   }
 
   /// For an op whose arrays all have the same axes.
@@ -363,10 +359,7 @@ Values add_tiles(GraphBuilder& b, Rewriter& regions, const Change& change, const
           const int64_t axis = change.member_axis(state[i]);
           if (axis < 0) continue;
           members = part.dims()[axis];
-          Values starts(part.rank(), inner.full(index, 0));
-          starts[axis] = given[0];
-          part = inner.transpose(inner.dynamic_slice(part, starts, change.tile_dims(state[i])),
-                                 change.order(state[i]));
+          part = change.tile_of(inner, part, given[0], state[i]);
         }
         Values results =
             pick(RegionBuilder::add_loop(change, inner, loop, parts, given[0]), wanted);

@@ -152,8 +152,7 @@ Value truth(Rewriter& b, bool value) {
 }
 
 Value holds_negative_zero(Rewriter& b, Value x) {
-  const Value found = b.compare(Comparison::Eq, x, b.full_like(x, -0.0), true);
-  return b.reduce(Op::Or, found, truth(b, false), sequence(x.rank()));
+  return any_true(b, b.compare(Comparison::Eq, x, b.full_like(x, -0.0), true));
 }
 
 Value add_in_windows(Rewriter& b, const Values& terms, size_t dense, Value is_dirty) {

@@ -88,11 +88,11 @@ int64_t rotation_period(const Node& loop) {
     int64_t levels = 1;
     bool is_cycle = false;
     for (; levels <= kLongestPeriod; ++levels) {
-      const int64_t heir =
+      const int64_t successor =
           std::ranges::find(body.results, body.parameters[oldest]) - body.results.begin();
-      is_cycle = heir == newest;
-      if (is_cycle || heir == std::ssize(body.results)) break;
-      oldest = heir;
+      is_cycle = successor == newest;
+      if (is_cycle || successor == std::ssize(body.results)) break;
+      oldest = successor;
     }
     if (next.op() == Op::Parameter && !is_cycle) continue;
     if (!is_cycle && reads_neighbours(next, body.parameters[oldest], is_fused)) ++levels;
